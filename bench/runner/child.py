@@ -1,6 +1,7 @@
 """The first steps of a run's process. Light, since the supervisor imports it too."""
 
 import faulthandler
+import gc
 import multiprocessing
 import os
 import signal
@@ -22,6 +23,8 @@ def child_main(connection: Connection, log: str) -> None:
 
     from bench.runner.execute import serve
 
+    # The first full collection would walk the imported modules and copy their shared pages: 0.3 s a run.
+    gc.freeze()
     serve(connection)
     sys.stdout.flush()
     sys.stderr.flush()
