@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from pydantic import BaseModel, ConfigDict
 
-from methods.context import Context
+from methods.context import Context, exact_convolutions
 from methods.info import Info
 from methods.naming import Naming
 from methods.view import View, Views
@@ -120,6 +120,6 @@ class Method(BaseModel):
 @contextmanager
 def _seeded(context: Context) -> Iterator[None]:
     device = torch.device(context.device)
-    with torch.random.fork_rng([device] if device.type == "cuda" else []):
+    with torch.random.fork_rng([device] if device.type == "cuda" else []), exact_convolutions():
         torch.manual_seed(context.seed)
         yield

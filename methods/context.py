@@ -18,6 +18,11 @@ class Diverged(ArithmeticError):
     """A logged value is NaN or infinite."""
 
 
+def exact_convolutions() -> AbstractContextManager[None]:
+    """By default, cuDNN rounds float32 factors to 10 bits, and adds in an order that varies."""
+    return torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
+
+
 @dataclass
 class Context:
     seed: int = 0

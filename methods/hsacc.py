@@ -143,7 +143,17 @@ class Hsacc(Method):
         size = self.batch_size
         for stage, count, predict in ("warmup", warmup, False), ("train", epochs - warmup, True):
             loss = partial(network.loss, predict=predict)
-            train(loss, optimizer, data, context, epochs=count, batch_size=size, stage=stage, drop_last=True)
+            train(
+                loss,
+                optimizer,
+                data,
+                context,
+                epochs=count,
+                batch_size=size,
+                stage=stage,
+                drop_last=True,
+                replay=True,
+            )
         return by_kmeans(network, data, scalings, task.n_clusters, context.seed)
 
     def predict(self, model: Model, task: Task, context: Context) -> np.ndarray:

@@ -15,8 +15,9 @@ from torch import Tensor, nn
 from methods.base import Clustering, Context, Info, Method, Model, Task
 from methods.parts.attention import attend
 from methods.parts.linear_heads import Centring, LinearHead, embedding_scale, read_out
+from methods.parts.replay import Replayed
 from methods.parts.scalings import rescale, scaling_arrays
-from methods.parts.training import Batch, DeviceViews, adam, descend, restore, weights_of
+from methods.parts.training import DeviceViews, adam, descend, restore, weights_of
 
 Step = Callable[[DeviceViews, Tensor], Any]
 """Trains on some rows, and returns the three loss terms as numbers or as a tensor."""
@@ -30,7 +31,7 @@ class Network(nn.Module):
         xavier_bound = (6 / (2 * n_clusters + 1)) ** 0.5
         self.vectors = nn.Parameter(torch.empty(len(widths), 2, n_clusters).uniform_(-1, 1) * xavier_bound)
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: Sequence[Tensor]) -> Tensor:
         """Log probabilities, views x rows x clusters."""
         hidden = torch.stack([head(rows) for head, rows in zip(self.heads, batch)])  # 2
         hidden = hidden.to(self.vectors.dtype)
@@ -107,7 +108,7 @@ class Msrl(Method):
         data = DeviceViews(rescale(task.views, scalings), context)
         batch_size = self.batch_size or default_batch_size(task.n_samples, task.n_clusters)
         network = Network(task.widths, task.n_clusters, self.dropout).to(context.device)
-        step = (self.compiled_step if data.device.type == "cpu" else self.autograd_step)(network, context)
+        step = self.fastest_step(network, context)
 
         for _ in context.epochs(self.epochs):
             terms = [step(data, rows) for rows in data.shuffled_rows(batch_size)]
@@ -124,17 +125,21 @@ class Msrl(Method):
         model = {**weights_of(network), **scalings, "batch_size": np.array(batch_size)}
         return Clustering(labels, model, probabilities, {"batch_size": batch_size})
 
+    def fastest_step(self, network: Network, context: Context) -> Step:
+        return (self.compiled_step if network.vectors.is_cpu else self.autograd_step)(network, context)
+
     def autograd_step(self, network: Network, context: Context) -> Step:
         optimizer = adam(network.parameters(), self.lr)
 
-        def step(data: DeviceViews, rows: Tensor) -> Tensor:
+        def step(*batch: Tensor) -> Tensor:
             with context.autocast():
-                logs = network(data[rows])
+                logs = network(batch)
             terms = loss_terms(logs, self.loss == "released")
             descend(optimizer, terms[0] + self.alpha * terms[1] + self.beta * terms[2])  # 14
             return terms.detach()
 
-        return step
+        replayed = Replayed(step, optimizer)
+        return lambda data, rows: replayed(*data[rows])
 
     def compiled_step(self, network: Network, context: Context) -> Step:
         with context.compiling():

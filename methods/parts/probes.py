@@ -12,37 +12,43 @@ class Probe:
     """A linear classifier on one view, for any device. Scores are clusters x rows. Call `restart` first."""
 
     def __init__(self, width: int, n_clusters: int, lr: float, context: Context) -> None:
-        self.lr = lr
+        self.lr, self.started = lr, False
         sizes = [n_clusters * width, n_clusters]
         self.values = torch.empty(sum(sizes), device=context.device)
         self.values.grad = self.gradient = torch.empty_like(self.values)
         self.weight, self.bias = (part.view(n_clusters, -1) for part in self.values.split(sizes))
         self.d_weight, self.d_bias = (part.view(n_clusters, -1) for part in self.gradient.split(sizes))
+        self.optimizer = adam([self.values], lr)
 
     def restart(self) -> None:
         """New weights, drawn as `nn.Linear` draws them, and a new Adam."""
         bound = self.weight.shape[1] ** -0.5
         self.values.uniform_(-bound, bound)
         self._restart_adam()
+        self.started = True
 
-    def step(self, view: Factor, targets: Tensor) -> None:
-        """One Adam step on the mean cross-entropy to `targets`."""
-        errors = self._errors(view.scores(self.weight), targets)
-        self.d_weight.copy_(view.gradient(errors))
-        self.gradient /= targets.shape[1]
-        self._descend()
+    def fit(self, view: Factor, targets: Tensor, steps: int) -> None:
+        """Adam steps on the mean cross-entropy to `targets`."""
+        wanted = view.split(targets)
+        for _ in range(steps):
+            self.gradient.zero_()
+            view.add_gradient(self.d_weight, map(self._errors, view.scores_by_block(self.weight), wanted))
+            self.gradient /= targets.shape[1]
+            self._descend()
 
     def log_probabilities(self, view: Factor) -> Tensor:
         return view.scores(self.weight).add_(self.bias).log_softmax(dim=0)
 
     def _errors(self, scores: Tensor, targets: Tensor) -> Tensor:
-        """softmax(scores + bias) - targets. Its row sums go to `d_bias`."""
+        """softmax(scores + bias) - targets. Its row sums are added to `d_bias`."""
         errors = scores.add_(self.bias).softmax(dim=0).sub_(targets)
-        torch.sum(errors, dim=1, keepdim=True, out=self.d_bias)
+        self.d_bias += errors.sum(dim=1, keepdim=True)
         return errors
 
     def _restart_adam(self) -> None:
-        self.optimizer = adam([self.values], self.lr)
+        # In place, so that a replayed step repeats it.
+        for state in self.optimizer.state[self.values].values():
+            state.zero_()
 
     def _descend(self) -> None:
         self.optimizer.step()

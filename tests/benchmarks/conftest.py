@@ -1,27 +1,39 @@
-"""Timings in CPU seconds, and their ratios within one run. No benchmark fails for being slow."""
+"""Timings and their ratios within one run: CPU time, or wall time on a GPU. None fails for being slow."""
 
 import time
 from collections import defaultdict
 
 import numpy as np
 import pytest
+import torch
 from tabulate import tabulate
+
+from methods.context import Context, exact_convolutions
+from methods.parts.products import multiplies_bfloat16
+from methods.parts.replay import ORDINARY_CALLS, Replayed
 
 TIMINGS = pytest.StashKey[dict]()
 
 
 def pytest_addoption(parser):
     parser.addoption("--large", type=int, metavar="K", help="also find K clusters in 1,281,167 rows (6 GB)")
+    parser.addoption("--device", default="cpu", choices=["cpu", "cuda"], help="for the training steps")
 
 
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    on_gpu = config.getoption("device", default="cpu") == "cuda"
     for item in items:
         if "measure" in item.fixturenames:
-            item.add_marker(pytest.mark.benchmark(timer=time.process_time))
+            item.add_marker(pytest.mark.benchmark(timer=time.perf_counter if on_gpu else time.process_time))
+
+
+@pytest.fixture(scope="session")
+def device(request):
+    return request.config.getoption("device", default="cpu")
 
 
 @pytest.fixture
-def measure(benchmark, request):
+def measure(benchmark, request, device):
     """`measure(work, contender, function)` times `function()`, once in a test.
 
     The summary divides the best round of each contender for a piece of work by that of the contender
@@ -29,14 +41,34 @@ def measure(benchmark, request):
     """
 
     def run(work, contender, function, *, steps=1, rounds=3, warm_up=True, target=""):
+        def to_its_end():
+            result = function()
+            if device == "cuda":
+                torch.cuda.synchronize()
+            return result
+
         benchmark.group = work
-        result = benchmark.pedantic(function, rounds=rounds, warmup_rounds=int(warm_up))
+        warm_ups = ORDINARY_CALLS + 1 if device == "cuda" else int(warm_up)
+        with exact_convolutions():
+            result = benchmark.pedantic(to_its_end, rounds=rounds, warmup_rounds=warm_ups)
         if benchmark.stats:
             timings = request.config.stash.setdefault(TIMINGS, defaultdict(dict))
             timings[work][contender] = benchmark.stats.stats.min / steps, target
         return result
 
     return run
+
+
+@pytest.fixture(params=["ours", "bfloat16", "no replay"])
+def form(request, device, monkeypatch):
+    """Our forms that this device has, each as its name and its context."""
+    if request.param == "bfloat16" and not multiplies_bfloat16(device):
+        pytest.skip("this device has no bfloat16 products")
+    if request.param == "no replay":
+        if device == "cpu":
+            pytest.skip("steps are replayed on a GPU only")
+        monkeypatch.setattr(Replayed, "__call__", lambda self, *inputs: self.step(*inputs))
+    return request.param, Context(0, device, "bfloat16" if request.param == "bfloat16" else "float32")
 
 
 @pytest.fixture(scope="session")
@@ -58,7 +90,7 @@ def pytest_terminal_summary(terminalreporter, config):
     ]
     if rows:
         terminalreporter.section("ratios, from the best round of each")
-        headers = ("work", "contender", "CPU ms a step", "against ours", "target")
+        headers = ("work", "contender", "ms a step", "against ours", "target")
         terminalreporter.write_line(tabulate(rows, headers, floatfmt=".3f"))
 
 

@@ -29,14 +29,16 @@ def write_features(folder, k):
         np.save(folder / f"synthetic_{split}_labels.npy", np.resize(classes, rows))
 
 
-def test_imagenets_size(request, tmp_path, capsys):
+def test_imagenets_size(request, tmp_path, capsys, device):
     if not (k := request.config.getoption("large", default=None)):
         pytest.skip("writes 6 GB and takes minutes; pass --large 1000")
     # Not in tmp_path, which pytest keeps.
     with tempfile.TemporaryDirectory() as name:
         write_features(folder := Path(name), k)
         files_mb = sum(path.stat().st_size for path in folder.glob("*/*.npy")) / 2**20
-        runs = bench.run("msrl", [folder], seeds=1, settings={"msrl.epochs": 1}, threads=1, results=tmp_path)
+        runs = bench.run(
+            "msrl", [folder], seeds=1, settings={"msrl.epochs": 1}, threads=1, device=device, results=tmp_path
+        )
     run = runs.iloc[0]
 
     assert run.status == "ok", run.reason

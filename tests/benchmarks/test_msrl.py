@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from methods.base import Context, Task
+from methods.base import Task
 from methods.msrl import Msrl, Network
 from methods.parts import training
 from tests.benchmarks.floor import bare_products
@@ -25,41 +25,42 @@ def features(rows):
     return [(rng.random((rows, width), np.float32) - 0.5).astype(np.float16) for width in WIDTHS]
 
 
-def test_pets_ours(measure, pets):
-    """A whole fit of a sixth of the schedule, with its set-up and its final labelling."""
-    task, method = Task.of(pets, 37), Msrl(epochs=100)
-    Msrl(epochs=1).run(task, Context())
-    measure(PETS, "ours", lambda: method.run(task, Context()), steps=100 * PETS_EPOCH, warm_up=False)
+def test_pets_ours(measure, pets, form):
+    """A whole fit of a twelfth of the schedule, with its set-up and its final labelling."""
+    (name, context), task, method = form, Task.of(pets, 37), Msrl(epochs=50)
+    measure(PETS, name, lambda: method.run(task, context), steps=50 * PETS_EPOCH, warm_up=False)
 
 
-def test_pets_plain(measure, pets):
-    plain, views = PlainMsrl([512, 512], 37), [torch.tensor(view).float() for view in pets]
+def test_pets_plain(measure, pets, device):
+    plain = PlainMsrl([512, 512], 37, device=device)
+    views = [torch.tensor(view, device=device).float() for view in pets]
     measure(PETS, "plain", lambda: plain.epoch(views, 100), steps=PETS_EPOCH, rounds=20, target="4x ours")
 
 
-def test_pets_floor(measure):
-    measure(PETS, "floor", bare_products(100, [512, 512], 37, 500, 500), steps=500)
+def test_pets_floor(measure, device):
+    measure(PETS, "floor", bare_products(100, [512, 512], 37, 500, 500, device), steps=500)
 
 
 @each_shape
-def test_large_ours(measure, shape, monkeypatch):
-    batch, k, rows, resident, *_ = SHAPES[shape]
+def test_large_ours(measure, shape, form, monkeypatch):
+    (name, context), (batch, k, rows, resident, *_) = form, SHAPES[shape]
     if not resident:
         monkeypatch.setattr(training, "RESIDENT_BYTES", 0)
-    data = training.DeviceViews(Task.of(features(rows), k).views, Context())
-    step = Msrl().compiled_step(Network(WIDTHS, k), Context())
-    measure(f"msrl, {shape}'s shape", "ours", lambda: step(data, data.shuffled_rows(batch)[0]), rounds=4)
+    data = training.DeviceViews(Task.of(features(rows), k).views, context)
+    step = Msrl().fastest_step(Network(WIDTHS, k, Msrl().dropout).to(context.device), context)
+    measure(f"msrl, {shape}'s shape", name, lambda: step(data, data.shuffled_rows(batch)[0]), rounds=4)
 
 
 @each_shape
-def test_large_plain(measure, shape):
+def test_large_plain(measure, shape, device):
     batch, k, _, _, target, _ = SHAPES[shape]
-    plain, views = PlainMsrl(WIDTHS, k), [torch.tensor(view).float() for view in features(batch)]
+    plain = PlainMsrl(WIDTHS, k, device=device)
+    views = [torch.tensor(view, device=device).float() for view in features(batch)]
     work = f"msrl, {shape}'s shape"
     measure(work, "plain", lambda: plain.epoch(views, batch), rounds=2, warm_up=False, target=target)
 
 
 @each_shape
-def test_large_floor(measure, shape):
+def test_large_floor(measure, shape, device):
     batch, k, *_, target = SHAPES[shape]
-    measure(f"msrl, {shape}'s shape", "floor", bare_products(batch, WIDTHS, k), target=target)
+    measure(f"msrl, {shape}'s shape", "floor", bare_products(batch, WIDTHS, k, device=device), target=target)

@@ -1,35 +1,30 @@
-"""TURTLE's outer step on Pets: ours in both precisions, the plain loop, and its 23 products a view."""
+"""TURTLE's outer step on Pets: our forms, the plain loop, and its 23 products a view."""
 
-import pytest
 import torch
 
-from methods.base import Context, Task
-from methods.parts.products import multiplies_bfloat16
+from methods.base import Task
 from methods.turtle import Turtle
 from tests.benchmarks.floor import bare_products
 from tests.plain.turtle import PlainTurtle
 
 WORK, STEPS = "turtle, Pets", 20
+# A fit includes its set-up and its final labelling, which a few steps would not repay.
+FIT_STEPS = {"cpu": 60, "cuda": 200}
 
 
-def fit(pets, precision):
-    return lambda: Turtle(steps=STEPS).run(Task.of(pets, 37), Context(precision=precision))
+def test_ours(measure, pets, form):
+    name, context = form
+    method, task = Turtle(steps=FIT_STEPS[context.device]), Task.of(pets, 37)
+    target = "a third of plain" if name == "bfloat16" else ""
+    measure(WORK, name, lambda: method.run(task, context), steps=method.steps, warm_up=False, target=target)
 
 
-def test_ours(measure, pets):
-    measure(WORK, "ours", fit(pets, "float32"), steps=STEPS, warm_up=False)
-
-
-@pytest.mark.skipif(not multiplies_bfloat16("cpu"), reason="this CPU has no bfloat16 products")
-def test_ours_in_bfloat16(measure, pets):
-    measure(WORK, "bfloat16", fit(pets, "bfloat16"), steps=STEPS, warm_up=False, target="a third of plain")
-
-
-def test_plain(measure, pets):
-    plain, views = PlainTurtle([512, 512], 37), [torch.tensor(view).float() for view in pets]
+def test_plain(measure, pets, device):
+    plain = PlainTurtle([512, 512], 37, device=device)
+    views = [torch.tensor(view, device=device).float() for view in pets]
     measure(WORK, "plain", lambda: [plain.step(views) for _ in range(STEPS)], steps=STEPS, warm_up=False)
 
 
-def test_floor(measure):
-    products = bare_products(3680, [512, 512], 37, forward=12 * STEPS, backward=11 * STEPS)
+def test_floor(measure, device):
+    products = bare_products(3680, [512, 512], 37, forward=12 * STEPS, backward=11 * STEPS, device=device)
     measure(WORK, "floor", products, steps=STEPS, warm_up=False, target="ours at most 1.25x")

@@ -36,8 +36,10 @@ def loss_terms(logs, released=False):
 
 
 class PlainMsrl:
-    def __init__(self, widths, n_clusters, lr=1e-3, alpha=5.0, beta=1.0, dropout=0.1, released=False):
-        self.branches = nn.ModuleList(Branch(width, n_clusters, dropout) for width in widths)
+    def __init__(
+        self, widths, n_clusters, lr=1e-3, alpha=5.0, beta=1.0, dropout=0.1, released=False, device="cpu"
+    ):
+        self.branches = nn.ModuleList(Branch(width, n_clusters, dropout) for width in widths).to(device)
         self.optimizer = torch.optim.Adam(self.branches.parameters(), lr=lr)
         self.alpha, self.beta, self.released = alpha, beta, released
 
@@ -51,5 +53,5 @@ class PlainMsrl:
         return loss.detach()
 
     def epoch(self, views, batch_size):
-        order = torch.randperm(len(views[0])).split(batch_size)
+        order = torch.randperm(len(views[0]), device=views[0].device).split(batch_size)
         return torch.stack([self.step([view[rows] for view in views]) for rows in order]).mean()

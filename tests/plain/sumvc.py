@@ -37,7 +37,7 @@ class PlainSUMVC(nn.Module):
             y = logits.softmax(dim=1)
             total = total + F.mse_loss(self.decoder(samples[v]), views[v])
             if variant == "paper":
-                by_class = kl(joined_mean[:, None], joined_log[:, None], self.class_means[v], torch.zeros(1))
+                by_class = kl(joined_mean[:, None], joined_log[:, None], self.class_means[v], y.new_zeros(1))
                 bound = (y * (by_class + (y * n_clusters).log())).sum(dim=1).mean()
                 total = total + gamma * bound / (n_clusters * latent)
             else:
@@ -69,8 +69,8 @@ def train_stage(model, views, epochs, second_stage, batch_size=144):
     optimizer = torch.optim.Adam(model.parameters(), lr=1e-3)
     latent = model.decoder[0].in_features
     for _ in range(epochs):
-        for rows in torch.randperm(len(views[0])).split(batch_size):
-            noise = [torch.randn(len(rows), latent) for _ in views]
+        for rows in torch.randperm(len(views[0]), device=views[0].device).split(batch_size):
+            noise = [torch.randn(len(rows), latent, device=rows.device) for _ in views]
             loss = model.loss([view[rows] for view in views], noise, second_stage=second_stage)
             optimizer.zero_grad()
             loss.backward()

@@ -7,14 +7,21 @@ from torch.nn.utils.parametrizations import weight_norm
 
 
 class PlainTurtle:
-    def __init__(self, widths, n_clusters, lr=1e-3, inner_lr=1e-3, gamma=10.0, warm_start=False):
-        self.encoders = nn.ModuleList(weight_norm(nn.Linear(width, n_clusters)) for width in widths)
+    def __init__(
+        self, widths, n_clusters, lr=1e-3, inner_lr=1e-3, gamma=10.0, warm_start=False, device="cpu"
+    ):
+        self.encoders = nn.ModuleList(weight_norm(nn.Linear(width, n_clusters)) for width in widths).to(
+            device
+        )
         self.optimizer = torch.optim.Adam(self.encoders.parameters(), lr=lr)
         self.inner_lr, self.gamma, self.warm_start = inner_lr, gamma, warm_start
         self.probes = None
 
     def new_probes(self):
-        return nn.ModuleList(nn.Linear(layer.in_features, layer.out_features) for layer in self.encoders)
+        return nn.ModuleList(
+            nn.Linear(layer.in_features, layer.out_features, device=layer.bias.device)
+            for layer in self.encoders
+        )
 
     def label(self, batch):
         by_view = [encoder(rows).softmax(dim=1) for encoder, rows in zip(self.encoders, batch)]

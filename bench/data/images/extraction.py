@@ -122,6 +122,8 @@ def _encoded(
     """Threads decode the next batch while the network works on this one."""
     import torch
 
+    from methods.context import exact_convolutions
+
     size = BATCH_ROWS[device]
     with ThreadPoolExecutor() as pool:
 
@@ -133,7 +135,7 @@ def _encoded(
             coming = begin(0)
             for start in range(0, len(rows), size):
                 batch, coming = torch.stack(list(coming)), begin(start + size)
-                with torch.inference_mode():
+                with torch.inference_mode(), exact_convolutions():
                     output = network(batch.to(device, memory_format=torch.channels_last))
                 # Captioning models give their tokens too.
                 features = output[0] if isinstance(output, tuple) else output
