@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from bench.errors import InputError
 from bench.files import atomic, explain, fingerprint
-from bench.record import Record, RunSpec
+from bench.record import Record, RunSpec, settings_text
 
 FORMAT = 1
 MIN_SEEDS = 3
@@ -43,7 +43,7 @@ class Cell(BaseModel):
 
     @property
     def label(self) -> str:
-        changes = ", ".join(f"{name}={value}" for name, value in self.overrides.items())
+        changes = settings_text(self.overrides)
         return f"{self.method} ({changes})" if changes else self.method
 
 

@@ -40,6 +40,11 @@ def fingerprint(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
 
 
+def checksum(path: Path | str, kind: str = "sha256") -> str:
+    with Path(path).open("rb") as stream:
+        return hashlib.file_digest(stream, lambda: hashlib.new(kind, usedforsecurity=False)).hexdigest()
+
+
 def read_toml(path: Path, schema: type[Schema]) -> Schema:
     try:
         return schema.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))

@@ -1,5 +1,7 @@
 """What is stored about a run and about its data. A new field needs a default, so old records still open."""
 
+import json
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -24,6 +26,15 @@ COSTS = (
     "peak_gpu_memory_mb",
 )
 METRICS = (*LABEL_SCORES, *LABEL_FREE_SCORES, *COSTS)
+
+
+def settings_text(settings: Mapping[str, Any]) -> str:
+    """As `--set` takes them."""
+    return ", ".join(f"{name}={_value_text(settings[name])}" for name in sorted(settings))
+
+
+def _value_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":")).removesuffix(".0")
 
 
 class Identity(BaseModel):

@@ -3,7 +3,6 @@
 Naming one of `NAMED` imports no torch, so cached features load without it.
 """
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any, Literal
 
 from bench.data.request import find_name
 from bench.errors import InputError, unknown
-from bench.files import fingerprint
+from bench.files import checksum, fingerprint
 
 DEFAULT_BACKBONES = ("dinov2_small", "resnet18")
 WEIGHT_SUFFIXES = (".safetensors", ".bin", ".pth")
@@ -132,10 +131,7 @@ def _in_folder(folder: Path) -> Backbone:
     if not (configs and weights):
         lacks = "weights (.safetensors)" if configs else "open_clip_config.json or timm's config.json"
         raise InputError(f"{folder} is no saved backbone: it has no {lacks}")
-    hashes = []
-    for path in (configs[0], *weights):
-        with path.open("rb") as stream:
-            hashes.append(hashlib.file_digest(stream, "sha256").hexdigest())
+    hashes = [checksum(path) for path in (configs[0], *weights)]
     library: Literal["timm", "open_clip"] = "timm" if configs[0].name == "config.json" else "open_clip"
     return Backbone(library, "saved", fingerprint(hashes), name=str(folder), folder=folder)
 

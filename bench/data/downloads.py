@@ -1,6 +1,5 @@
 """Find a card's files on this machine, or download them into the cache."""
 
-import hashlib
 import logging
 import os
 from contextlib import suppress
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from bench.data.card import PublicFile
 from bench.errors import MissingData
+from bench.files import checksum
 from bench.locations import cache_dir
 
 # Debian's dataset-* packages install here.
@@ -81,12 +81,7 @@ def _is_genuine(path: Path, file: PublicFile) -> bool:
     stated = {kind: value for kind, value in (("sha256", file.sha256), ("md5", file.md5)) if value}
     if not path.is_file():
         return False
-    return not stated or any(_checksum(path, kind) == value.lower() for kind, value in stated.items())
-
-
-def _checksum(path: Path, kind: str) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, lambda: hashlib.new(kind, usedforsecurity=False)).hexdigest()
+    return not stated or any(checksum(path, kind) == value.lower() for kind, value in stated.items())
 
 
 def _download(file: PublicFile, folder: Path) -> Path:
@@ -94,5 +89,5 @@ def _download(file: PublicFile, folder: Path) -> Path:
 
     pooch.get_logger().setLevel(logging.WARNING)
     log.info("Downloading %s to %s", file.url, folder)
-    checksum = f"md5:{file.md5}" if file.md5 else file.sha256
-    return Path(pooch.retrieve(file.url, checksum, file.name, folder, progressbar=os.isatty(2)))
+    stated = f"md5:{file.md5}" if file.md5 else file.sha256
+    return Path(pooch.retrieve(file.url, stated, file.name, folder, progressbar=os.isatty(2)))

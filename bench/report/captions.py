@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from bench.record import settings_text
 from bench.report.board import Board
-from bench.report.grid import Column, Row, settings_text
+from bench.report.grid import Column, Row
 from bench.report.statistics import LEVEL, MIN_SEEDS
 
 AMPLE_SEEDS = 5

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from bench.record import settings_text
 from bench.report.board import Board, Cell, machine
-from bench.report.grid import settings_text
 from bench.report.published import was_designed_on
 from bench.report.statistics import half_interval
 

@@ -1,13 +1,12 @@
 """Sort runs into rows and columns, so that a cell holds the seeds of one experiment and nothing else."""
 
-import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bench.record import Record
+from bench.record import Record, settings_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,15 +74,6 @@ def grouped(records: Iterable[Record], key: Callable[[Record], Hashable]) -> lis
     for record in records:
         groups[key(record)].append(record)
     return list(groups.values())
-
-
-def settings_text(settings: Mapping[str, Any]) -> str:
-    """As `--set` takes them."""
-    return ", ".join(f"{name}={_value_text(settings[name])}" for name in sorted(settings))
-
-
-def _value_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":")).removesuffix(".0")
 
 
 def data_identity(record: Record) -> Hashable:

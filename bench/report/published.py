@@ -10,8 +10,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from bench.locations import PUBLISHED
-from bench.record import Protocol, Record
-from bench.report.grid import settings_text
+from bench.record import Protocol, Record, settings_text
 
 SCORES = ("acc", "nmi", "ari")
 

@@ -14,9 +14,9 @@ import numpy as np
 from pydantic import BaseModel
 
 from bench.files import atomic, fingerprint
-from bench.record import Record
+from bench.record import Record, settings_text
 from bench.report.board import Cell
-from bench.report.grid import Grid, grouped, settings_text
+from bench.report.grid import Grid, grouped
 from bench.report.metrics import METRICS, Metric
 from bench.report.selection import split_stale
 from bench.report.statistics import Ranks

@@ -9,7 +9,7 @@ from functools import cache
 from itertools import count
 from pathlib import Path
 
-from bench.files import atomic
+from bench.files import atomic, checksum
 from bench.runner.job import Inputs, Job, Outcome
 from bench.runner.launcher import Launcher
 
@@ -53,8 +53,7 @@ def file_digest(path: str) -> str:
 
 @cache
 def _digest(path: str, size: int, modified: int) -> str:
-    with Path(path).open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+    return checksum(path)
 
 
 def _with_method_file(job: Job, source: bytes, scratch: Path) -> Job:

@@ -5,7 +5,7 @@ from typing import Self
 
 from tqdm import tqdm
 
-from bench.record import Record, RunSpec
+from bench.record import Record, RunSpec, settings_text
 
 
 class Progress:
@@ -40,5 +40,5 @@ class Progress:
 def describe(spec: RunSpec) -> str:
     order = ", file order" if spec.row_order == "file" else ""
     changes = spec.overrides | ({"k": spec.n_clusters} if spec.k_source == "sweep" else {})
-    variant = ", ".join(f"{name}={value}" for name, value in changes.items())
+    variant = settings_text(changes)
     return f"{spec.method}{variant and f' ({variant})'} on {spec.dataset}, seed {spec.seed}{order}"

@@ -1,6 +1,5 @@
 """From what the user typed to method classes. Torch is imported only when a class is loaded."""
 
-import hashlib
 import importlib
 import inspect
 import sys
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bench.errors import InputError, unknown
+from bench.files import checksum
 from bench.record import RunSpec
 from methods.catalogue import catalogue
 
@@ -44,7 +44,7 @@ def expand(patterns: Iterable[str]) -> list[str]:
 
 
 def file_revision(path: str | Path) -> str:
-    return hashlib.sha256(Path(path).read_bytes()).hexdigest()[:12]
+    return checksum(path)[:12]
 
 
 def resolve(reference: str) -> Resolved:

@@ -6,7 +6,7 @@ from typing import Any
 
 from mlflow.entities import Metric, Param, RunTag
 
-from bench.record import METRICS, Record, RunSpec
+from bench.record import METRICS, Record, RunSpec, settings_text
 from bench.store import Arrays
 
 FINAL_STATE = {"ok": "FINISHED", "skipped": "FINISHED", "failed": "FAILED"}
@@ -20,7 +20,7 @@ def run_name(record: Record) -> str:
 
 def variant(record: Record) -> str:
     """What runs must share, apart from their data, to be averaged together."""
-    marks = [f"{name}={value}" for name, value in record.overrides.items()]
+    marks = [settings_text(record.overrides)] if record.overrides else []
     marks += [mark for mark in (record.effort, record.precision) if mark in ("quick", "bfloat16")]
     marks += ["label-tuned"] * bool(record.preset) + ["file order"] * (record.row_order == "file")
     return f"{record.method} ({', '.join(marks)})" if marks else record.method

@@ -19,7 +19,7 @@ from bench.data.formats import decoding
 from bench.data.images.decoding import check_image, from_array, levels, open_image, to_bytes
 from bench.data.npy import CHANNEL_COUNTS
 from bench.errors import InputError
-from bench.files import atomic, fingerprint
+from bench.files import atomic, checksum, fingerprint
 from bench.locations import cache_dir
 from methods.view import View
 
@@ -110,8 +110,8 @@ def _each(function: Callable[[str], Result], paths: list[str], doing: str) -> li
 
 
 def _file_key(path: str) -> str:
-    with decoding(path, "an image"), Path(path).open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+    with decoding(path, "an image"):
+        return checksum(path)
 
 
 def _state(path: str) -> tuple[str, int, int, int]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from bench.record import Record
+from bench.record import Record, settings_text
 from bench.report.board import machine
-from bench.report.grid import Grid, grouped, settings_text
+from bench.report.grid import Grid, grouped
 from bench.report.sheet import Sheet
 from methods.catalogue import catalogue
 
