@@ -28,12 +28,15 @@ class FMVACC(Method):
         name="fmvacc",
         source="Wang, Liu, Liu, Jin, Tu, Zhu and Zhu, NeurIPS 2022",
         min_views=2,
+        revision=2,
         departures=(
             "One setting for all data, where the authors' script scores 36 with labels.",
             "The matching is rounded to a permutation, as the paper asks. The authors' code takes each "
             "column's largest entry, which can send every anchor to the same one.",
             "The top k singular vectors are clustered, as in the paper; the authors' code keeps them all.",
             "The first anchors come from 3 k-means++ starts on the centred view, not 10 random ones.",
+            "A view with fewer columns than anchors counts as padded with zeros, so its anchors are "
+            "orthonormal too. The authors' least-squares anchors let such a view drown the others.",
             "Each view stops on its own objective, not on the sum over views.",
         ),
     )
@@ -73,14 +76,9 @@ class FMVACC(Method):
         graph = project_to_simplex(data @ start.T)
         previous = np.inf
         for epoch in context.epochs(self.epochs, f"graph{position + 1}"):
-            anchors = fit_anchors(data.T @ graph, graph)
-            scores = data @ anchors
+            scores = data @ fit_anchors(data.T @ graph)
             graph = project_to_simplex(scores / (1 + self.beta))
-            gram = graph.T @ graph
-            error = (
-                data_squared - 2 * float((scores * graph).sum()) + float((anchors.T @ anchors * gram).sum())
-            )
-            loss = error + self.beta * float(gram.trace())
+            loss = data_squared + float((graph * ((1 + self.beta) * graph - 2 * scores)).sum())
             context.log(loss=loss)
             if epoch + 1 >= MIN_ROUNDS and abs(previous - loss) < TOLERANCE * loss:
                 break
@@ -101,10 +99,8 @@ def standardised(view: View) -> tuple[np.ndarray | LinearOperator, float]:
     return aslinearoperator(points) - means, float(squared)
 
 
-def fit_anchors(moments: np.ndarray, graph: np.ndarray) -> np.ndarray:
-    """The best A (d x m) given X'Z: orthonormal if the view is wide enough, else by least squares."""
-    if moments.shape[0] < moments.shape[1]:
-        return moments @ np.linalg.pinv(graph.T @ graph, hermitian=True, rtol=1e-6)
+def fit_anchors(moments: np.ndarray) -> np.ndarray:
+    """The best orthonormal A (d x m) given X'Z. If d < m, the first d rows of that for X padded to m."""
     left, _, right = np.linalg.svd(moments, full_matrices=False)
     return left @ right
 

@@ -23,12 +23,13 @@ def test_structure_alone_matches_the_heaviest_anchors_of_graphs_whose_rows_are_u
     np.testing.assert_array_equal(match_anchors(reference, other, 0), [[0, 1], [1, 0]])
 
 
-def test_anchors_are_procrustes_in_a_wide_view_and_least_squares_in_a_narrow_one():
+@pytest.mark.parametrize("width", [4, 2])
+def test_anchors_are_procrustes_for_the_view_padded_with_zeros(width):
     rng = np.random.default_rng(0)
-    graph, wide, narrow = rng.dirichlet(np.ones(4), 30), rng.normal(size=(30, 4)), rng.normal(size=(30, 2))
+    graph, view = rng.dirichlet(np.ones(4), 30), rng.normal(size=(30, width))
+    rotation, _ = orthogonal_procrustes(graph, np.pad(view, [(0, 0), (0, 4 - width)]))
 
-    np.testing.assert_allclose(fit_anchors(wide.T @ graph, graph).T, orthogonal_procrustes(graph, wide)[0])
-    np.testing.assert_allclose(fit_anchors(narrow.T @ graph, graph).T, np.linalg.lstsq(graph, narrow)[0])
+    np.testing.assert_allclose(fit_anchors(view.T @ graph).T, rotation[:, :width])
 
 
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
@@ -43,9 +44,10 @@ def test_sparse_and_dense_views_are_standardised_alike(store):
     assert squared == pytest.approx(40 * 5)
 
 
-def test_a_wide_views_loss_never_rises():
+@pytest.mark.parametrize("width", [12, 3])
+def test_the_loss_never_rises(width):
     context = Context()
-    FMVACC(beta=1).run(Task.of(np.random.default_rng(0).normal(size=(2, 60, 12)), 3), context)
+    FMVACC(beta=1).run(Task.of(np.random.default_rng(0).normal(size=(2, 60, width)), 3), context)
 
     losses = np.array(context.curves["graph1/loss"])[:, 1]
     assert losses[-1] < losses[0] and np.diff(losses).max() < 1e-3
