@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from methods.base import Clustering, Context, Info, Method, Model, Task, View
 from methods.parts.centres import kmeans
 from methods.parts.convolutions import Shape
+from methods.parts.dense import Dense
 from methods.parts.mlp import mlp
 from methods.parts.replay import Replayed
 from methods.parts.scalings import rescale, standard
@@ -49,8 +50,8 @@ def image_autoencoder(shape: Shape, channels: int, latent: int) -> tuple[nn.Modu
             *up,
         ]
     flat = math.prod(shapes[-1])
-    encoder = nn.Sequential(AsImages(1, shape), *down, nn.Flatten(), nn.Linear(flat, latent))
-    return encoder, nn.Sequential(nn.Linear(latent, flat), AsImages(1, shapes[-1]), *up, nn.Flatten())
+    encoder = nn.Sequential(AsImages(1, shape), *down, nn.Flatten(), Dense(flat, latent))
+    return encoder, nn.Sequential(Dense(latent, flat), AsImages(1, shapes[-1]), *up, nn.Flatten())
 
 
 def autoencoder(view: View, settings: "DEMVC") -> tuple[nn.Module, nn.Module]:

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from methods.base import Clustering, Context, Info, Method, Model, Task, View
 from methods.parts.centres import kmeans, nearest_centre
 from methods.parts.convolutions import ConvDecoder, ConvEncoder
+from methods.parts.dense import Dense
 from methods.parts.mlp import mlp
 from methods.parts.scalings import rescale
 from methods.parts.training import Batch, DeviceViews, adam, infer, restore, train, weights_of
@@ -30,11 +31,11 @@ class Encoder(nn.Module):
             if view.image_shape is None:
                 return nn.Sequential(mlp([view.width, width, width]), nn.ReLU())
             trunk = ConvEncoder(view.image_shape, settings.channels)
-            return nn.Sequential(trunk, nn.Linear(trunk.width, width), nn.ReLU())
+            return nn.Sequential(trunk, Dense(trunk.width, width), nn.ReLU())
 
         self.trunks = ViewNetworks(task.views, build, settings.share_networks)
-        self.private = nn.ModuleList(nn.Linear(width, 2 * settings.latent) for _ in task.views)
-        self.common = nn.Linear(len(task.views) * width, task.n_clusters)
+        self.private = nn.ModuleList(Dense(width, 2 * settings.latent) for _ in task.views)
+        self.common = Dense(len(task.views) * width, task.n_clusters)
 
     def forward(self, batch: Batch) -> tuple[Gaussian, Tensor]:
         """The private codes, V x n x J, and the common code's log-probabilities, n x K."""

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from methods.base import Clustering, Context, Info, Method, Model, Task
 from methods.parts.linear_heads import LinearHead, embedding_scale, read_out
 from methods.parts.probes import Probe, fastest_probe
-from methods.parts.products import Factor, Products, cached_rows
+from methods.parts.products import Factor, Products
 from methods.parts.replay import Replayed
 from methods.parts.scalings import rescale, scaling_arrays
 from methods.parts.training import Batch, DeviceViews, adam, descend, restore, weights_of
@@ -84,7 +84,7 @@ class Turtle(Method):
         @lru_cache(maxsize=1)
         def factors(*batch: Tensor) -> list[Factor]:
             """Data that is one batch is converted once."""
-            return [Factor(view, products, cached_rows(view, task.n_clusters)) for view in batch]
+            return [Factor(view, products, reused=True) for view in batch]
 
         outer_step = Replayed(
             lambda *batch: self.outer_step(labeller, optimizer, probes, factors(*batch)),
@@ -111,7 +111,8 @@ class Turtle(Method):
         for probe, view in zip(probes, batch):
             if not (self.warm_start and probe.started):
                 probe.restart()
-            probe.fit(view, targets, self.inner_steps)
+            for _ in range(self.inner_steps):
+                probe.step(view, targets)
             learnt += probe.log_probabilities(view)
 
         probe_error = -labelling.flatten().dot(learnt.flatten()) / labelling.shape[1]

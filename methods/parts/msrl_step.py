@@ -9,6 +9,7 @@ from torch import Tensor
 
 from methods.base import Context
 from methods.parts.attention import DENSE_ROWS, noise_reach
+from methods.parts.dense import times
 from methods.parts.kernels import attention, msrl_loss, softmax, update
 from methods.parts.linear_heads import LinearHead
 from methods.parts.products import Products
@@ -22,7 +23,7 @@ Backward = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def _torch_product(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
-    torch.mm(torch.from_numpy(left), torch.from_numpy(right), out=torch.from_numpy(out))
+    torch.from_numpy(out).copy_(times(torch.from_numpy(left), torch.from_numpy(right)))
 
 
 class Scratch:
@@ -141,8 +142,8 @@ class CompiledStep:
         tensor, multiply = torch.from_numpy, self.products
         factor = multiply.factor(tensor(rows))
         return (
-            lambda weight, out: tensor(out).copy_(factor @ multiply.factor(tensor(weight)).T),
-            lambda d_hidden, out: tensor(out).copy_(multiply.factor(tensor(d_hidden)).T @ factor),
+            lambda weight, out: tensor(out).copy_(times(factor, multiply.factor(tensor(weight)).T)),
+            lambda d_hidden, out: tensor(out).copy_(times(multiply.factor(tensor(d_hidden)).T, factor)),
         )
 
     def draws(self, rows: int, columns: int) -> np.ndarray:

@@ -27,22 +27,20 @@ class Probe:
         self._restart_adam()
         self.started = True
 
-    def fit(self, view: Factor, targets: Tensor, steps: int) -> None:
-        """Adam steps on the mean cross-entropy to `targets`."""
-        wanted = view.split(targets)
-        for _ in range(steps):
-            self.gradient.zero_()
-            view.add_gradient(self.d_weight, map(self._errors, view.scores_by_block(self.weight), wanted))
-            self.gradient /= targets.shape[1]
-            self._descend()
+    def step(self, view: Factor, targets: Tensor) -> None:
+        """One Adam step on the mean cross-entropy to `targets`."""
+        errors = self._errors(view.scores(self.weight), targets)
+        self.d_weight.copy_(view.gradient(errors))
+        self.gradient /= targets.shape[1]
+        self._descend()
 
     def log_probabilities(self, view: Factor) -> Tensor:
         return view.scores(self.weight).add_(self.bias).log_softmax(dim=0)
 
     def _errors(self, scores: Tensor, targets: Tensor) -> Tensor:
-        """softmax(scores + bias) - targets. Its row sums are added to `d_bias`."""
+        """softmax(scores + bias) - targets. Its row sums go to `d_bias`."""
         errors = scores.add_(self.bias).softmax(dim=0).sub_(targets)
-        self.d_bias += errors.sum(dim=1, keepdim=True)
+        torch.sum(errors, dim=1, keepdim=True, out=self.d_bias)
         return errors
 
     def _restart_adam(self) -> None:

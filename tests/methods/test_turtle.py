@@ -34,7 +34,6 @@ class PlainWithOurDraws(PlainTurtle):
 def test_the_fit_follows_the_plain_loop(warm_start, compiled, monkeypatch):
     if not compiled:
         monkeypatch.setattr("methods.turtle.fastest_probe", lambda context: Probe)
-    monkeypatch.setattr("methods.parts.products.BLOCK_CELLS", 200)
     settings = {"lr": 0.01, "inner_lr": 0.003, "gamma": 4.0, "warm_start": warm_start}
     context = Context(seed=3)
     result = Turtle(steps=21, **settings).run(Task.of(views(), K), context)
@@ -49,14 +48,13 @@ def test_the_fit_follows_the_plain_loop(warm_start, compiled, monkeypatch):
 
 @pytest.mark.parametrize("spread", [1, 100])
 @pytest.mark.parametrize("compiled", [True, False])
-@pytest.mark.parametrize("block_rows", [None, 16])
-def test_the_probes_closed_form_gradient_is_autograds(block_rows, compiled, spread):
+def test_the_probes_closed_form_gradient_is_autograds(compiled, spread):
     rows, targets = spread * torch.tensor(views()[0]), torch.rand(K, 50).softmax(dim=0)
     probe = (fastest_probe(Context()) if compiled else Probe)(WIDTHS[0], K, 1e-3, Context())
     probe.restart()
     weight, bias = (part.clone().requires_grad_() for part in (probe.weight, probe.bias))
 
-    probe.fit(Factor(rows, Products(Context()), block_rows), targets, steps=1)
+    probe.step(Factor(rows, Products(Context())), targets)
 
     loss = nn.functional.cross_entropy(rows @ weight.T + bias.T, targets.T)
     expected = torch.autograd.grad(loss, [weight, bias])
@@ -67,7 +65,7 @@ def test_the_probes_closed_form_gradient_is_autograds(block_rows, compiled, spre
 def test_bfloat16_products_round_their_factors_and_give_float32(native, monkeypatch):
     monkeypatch.setattr("methods.parts.products.multiplies_bfloat16", lambda device: native)
     # bfloat16 has 8 bits of precision, so 257 becomes 256.
-    view = Factor(torch.tensor([[257.0, -256.0], [1.0, 2.0]]), Products(Context(precision="bfloat16")), 1)
+    view = Factor(torch.tensor([[257.0, -256.0], [1.0, 2.0]]), Products(Context(precision="bfloat16")), True)
     weight = torch.tensor([[257.0, 256.0]], requires_grad=True)
 
     scores = view.scores(weight)

@@ -49,7 +49,7 @@ def residual_softmax(hidden: Matrix, mixed: Matrix, logs: Matrix, shares: Matrix
 
 @kernel
 def softmax_errors(scores: Matrix, bias: Matrix, targets: Matrix, sums: Matrix) -> None:
-    """TURTLE's, by column: `scores` becomes softmax(scores + bias) - targets; `sums` gains its row sums."""
+    """TURTLE's, by column: `scores` becomes softmax(scores + bias) - targets, and `sums` its row sums."""
     clusters, rows = scores.shape
     tops, totals = np.full(rows, -np.inf, np.float32), np.zeros(rows, np.float32)
     for k in range(clusters):
@@ -68,4 +68,4 @@ def softmax_errors(scores: Matrix, bias: Matrix, targets: Matrix, sums: Matrix) 
             error = scores[k, i] / totals[i] - targets[k, i]
             scores[k, i] = error
             total += error
-        sums[k, 0] += total
+        sums[k, 0] = total
