@@ -86,7 +86,7 @@ class BetaVAE(Method):
         data, scalings = decodable_data(task.views, context)
         network = Network(task, self).to(context.device)
         loss, optimizer = partial(self.objective, network), adam(network.parameters(), self.lr)
-        train(loss, optimizer, data, context, epochs=self.epochs, batch_size=self.batch_size, replay=True)
+        train(loss, optimizer, data, context, epochs=self.epochs, batch_size=self.batch_size)
         means = infer(network.means, data)
         if means.var(axis=0).max() < COLLAPSED_VARIANCE:
             context.warn("the codes collapsed to the prior, so the clusters say little; try a lower beta")

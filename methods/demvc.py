@@ -16,9 +16,8 @@ from methods.parts.centres import kmeans
 from methods.parts.convolutions import Shape
 from methods.parts.dense import Dense
 from methods.parts.mlp import mlp
-from methods.parts.replay import Replayed
 from methods.parts.scalings import rescale, standard
-from methods.parts.training import Batch, DeviceViews, adam, descent, infer, restore, train, weights_of
+from methods.parts.training import Batch, DeviceViews, adam, descend, infer, restore, train, weights_of
 from methods.parts.variational import decodable, decodable_data
 from methods.view import Scaling
 
@@ -161,16 +160,14 @@ class DEMVC(Method):
 
     def collaborate(self, network: Network, data: DeviceViews, context: Context) -> None:
         optimizer, batches = adam(network.parameters(), self.lr), _endless_rows(data, self.batch_size)
-
-        def loss(views_and_target: Batch) -> Tensor:
-            return self.objective(network, views_and_target[:-1], views_and_target[-1])
-
-        step = Replayed(descent(loss, optimizer, context), optimizer)
         for turn in context.epochs(math.ceil(self.steps / self.turn_steps), "collaborate"):
             guide = partial(network.clusterer.assignments_of, turn % len(data.views))
             target = sharpened(torch.from_numpy(infer(guide, data)).to(data.device))
-            count = min(self.turn_steps, self.steps - turn * self.turn_steps)
-            losses = [step(*data[rows], target[rows]) for rows in islice(batches, count)]
+            losses = []
+            for rows in islice(batches, min(self.turn_steps, self.steps - turn * self.turn_steps)):
+                with context.autocast():
+                    loss = self.objective(network, data[rows], target[rows])
+                losses.append(descend(optimizer, loss))
             context.log(loss=torch.stack(losses).mean())
 
     def fit(self, task: Task, context: Context) -> Clustering:
@@ -185,7 +182,6 @@ class DEMVC(Method):
             epochs=self.pretrain_epochs,
             batch_size=self.batch_size,
             stage="pretrain",
-            replay=True,
         )
         first_codes = infer(lambda batch: clusterer.encoders[0](batch[0]), data)
         _, centres = kmeans(first_codes, task.n_clusters, context.seed, self.restarts)

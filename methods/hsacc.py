@@ -142,17 +142,7 @@ class Hsacc(Method):
         size = self.batch_size
         for stage, count, predict in ("warmup", warmup, False), ("train", epochs - warmup, True):
             loss = partial(network.loss, predict=predict)
-            train(
-                loss,
-                optimizer,
-                data,
-                context,
-                epochs=count,
-                batch_size=size,
-                stage=stage,
-                drop_last=True,
-                replay=True,
-            )
+            train(loss, optimizer, data, context, epochs=count, batch_size=size, stage=stage, drop_last=True)
         return by_kmeans(network, data, scalings, task.n_clusters, context.seed)
 
     def predict(self, model: Model, task: Task, context: Context) -> np.ndarray:

@@ -15,9 +15,8 @@ from torch import Tensor, nn
 from methods.base import Clustering, Context, Info, Method, Model, Task
 from methods.parts.attention import attend
 from methods.parts.linear_heads import Centring, LinearHead, embedding_scale, read_out
-from methods.parts.replay import Replayed
 from methods.parts.scalings import rescale, scaling_arrays
-from methods.parts.training import DeviceViews, adam, descend, restore, weights_of
+from methods.parts.training import Batch, DeviceViews, adam, descend, restore, weights_of
 
 Step = Callable[[DeviceViews, Tensor], Any]
 """Trains on some rows, and returns the three loss terms as numbers or as a tensor."""
@@ -31,7 +30,7 @@ class Network(nn.Module):
         xavier_bound = (6 / (2 * n_clusters + 1)) ** 0.5
         self.vectors = nn.Parameter(torch.empty(len(widths), 2, n_clusters).uniform_(-1, 1) * xavier_bound)
 
-    def forward(self, batch: Sequence[Tensor]) -> Tensor:
+    def forward(self, batch: Batch) -> Tensor:
         """Log probabilities, views x rows x clusters."""
         hidden = torch.stack([head(rows) for head, rows in zip(self.heads, batch)])  # 2
         hidden = hidden.to(self.vectors.dtype)
@@ -131,15 +130,14 @@ class Msrl(Method):
     def autograd_step(self, network: Network, context: Context) -> Step:
         optimizer = adam(network.parameters(), self.lr)
 
-        def step(*batch: Tensor) -> Tensor:
+        def step(data: DeviceViews, rows: Tensor) -> Tensor:
             with context.autocast():
-                logs = network(batch)
+                logs = network(data[rows])
             terms = loss_terms(logs, self.loss == "released")
             descend(optimizer, terms[0] + self.alpha * terms[1] + self.beta * terms[2])  # 14
             return terms.detach()
 
-        replayed = Replayed(step, optimizer)
-        return lambda data, rows: replayed(*data[rows])
+        return step
 
     def compiled_step(self, network: Network, context: Context) -> Step:
         with context.compiling():

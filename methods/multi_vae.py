@@ -1,6 +1,7 @@
 """Multi-VAE: a categorical code that the views have in common, and a Gaussian code private to each."""
 
 import math
+from itertools import count
 from typing import Literal
 
 import numpy as np
@@ -117,29 +118,28 @@ class MultiVAE(Method):
         steps = self.epochs * math.ceil(task.n_samples / self.batch_size)
         return max(self.growth, math.log(task.n_clusters) / steps)
 
-    def objective(self, network: Network, batch: Batch, nats: Tensor) -> Tensor:
+    def objective(self, network: Network, batch: Batch, nats: float) -> Tensor:
         """`nats` is how far the capacities have grown."""
         private, log_common = network.encoder(batch)
         common = F.gumbel_softmax(log_common, self.temperature)
         outputs = network.decoder([torch.cat([own, common], dim=1) for own in private.sample()])
         most = math.log(log_common.shape[1])
         common_divergence = most + (log_common.exp() * log_common).sum(dim=1).mean()
-        gaps = (private.divergence().mean(dim=1) - nats.clamp(max=self.capacity)).abs()
-        gaps = gaps + (common_divergence - nats.clamp(max=most)).abs()
+        gaps = (private.divergence().mean(dim=1) - min(nats, self.capacity)).abs()
+        gaps = gaps + (common_divergence - min(nats, most)).abs()
         return ((summed_errors(network.views, outputs, batch) + self.beta * gaps) / network.sizes).sum()
 
     def fit(self, task: Task, context: Context) -> Clustering:
         data, scalings = decodable_data(task.views, context)
         network = Network(task, self).to(context.device)
-        slope, steps = self.slope(task), torch.zeros((), dtype=torch.float64, device=context.device)
+        slope, steps = self.slope(task), count(1)
         train(
-            lambda batch: self.objective(network, batch, (slope * steps.add_(1)).float()),
+            lambda batch: self.objective(network, batch, slope * next(steps)),
             adam(network.parameters(), self.lr),
             data,
             context,
             epochs=self.epochs,
             batch_size=self.batch_size,
-            replay=True,
         )
         codes = infer(network.encoder.codes, data)
         # The private means go to [0, 1]; the probabilities stay as they are.

@@ -107,7 +107,7 @@ class Sagl(Method):
             return pseudo_label + self.alpha * diversity + self.beta * consistency
 
         optimizer = adam(network.parameters(), self.lr)
-        train(loss, optimizer, data, context, epochs=self.epochs, batch_size=self.batch_size, replay=True)
+        train(loss, optimizer, data, context, epochs=self.epochs, batch_size=self.batch_size)
         labels, probabilities = network.label(data, self.batch_size)
         return Clustering(labels, {**weights_of(network), **scalings}, probabilities)
 

@@ -164,17 +164,7 @@ class SparseMvc(Method):
         epochs = self.epochs or (300 if task.n_samples < LONG_SCHEDULE_FROM else 1000)
         stages = ("pretrain", autoencoding, self.pretrain_epochs), ("contrast", with_contrast, epochs)
         for stage, loss, count in stages:
-            train(
-                loss,
-                optimizer,
-                data,
-                context,
-                epochs=count,
-                batch_size=size,
-                stage=stage,
-                drop_last=True,
-                replay=True,
-            )
+            train(loss, optimizer, data, context, epochs=count, batch_size=size, stage=stage, drop_last=True)
         return by_kmeans(network, data, scalings, task.n_clusters, context.seed, self.restarts)
 
     def predict(self, model: Model, task: Task, context: Context) -> np.ndarray:

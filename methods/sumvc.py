@@ -132,7 +132,6 @@ class Variational(Method):
             epochs=epochs,
             batch_size=self.batch_size,
             stage="consistency" if beta is None else "sufficiency",
-            replay=True,
         )
 
     def fit(self, task: Task, context: Context) -> Clustering:

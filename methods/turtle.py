@@ -1,7 +1,6 @@
 """TURTLE: search for the labelling that linear classifiers learn most easily in every view."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from itertools import repeat
 from typing import cast
 
@@ -12,11 +11,10 @@ from torch import Tensor, nn
 
 from methods.base import Clustering, Context, Info, Method, Model, Task
 from methods.parts.linear_heads import LinearHead, embedding_scale, read_out
-from methods.parts.probes import Probe, fastest_probe
+from methods.parts.probes import fastest_probe
 from methods.parts.products import Factor, Products
-from methods.parts.replay import Replayed
 from methods.parts.scalings import rescale, scaling_arrays
-from methods.parts.training import Batch, DeviceViews, adam, descend, restore, weights_of
+from methods.parts.training import DeviceViews, adam, descend, restore, weights_of
 
 STEPS_BETWEEN_LOGS = 20
 SCORE_RANGE = 40
@@ -79,54 +77,36 @@ class Turtle(Method):
         optimizer = adam(labeller.parameters(), self.lr)
         new_probe = fastest_probe(context)
         probes = [new_probe(width, task.n_clusters, self.inner_lr, context) for width in task.widths]
-        products = Products(context)
 
-        @lru_cache(maxsize=1)
-        def factors(*batch: Tensor) -> list[Factor]:
-            """Data that is one batch is converted once."""
-            return [Factor(view, products, reused=True) for view in batch]
+        for step, batch in zip(context.epochs(self.steps), self._batches(data, Products(context))):
+            by_view = labeller(batch)
+            labelling = mean(by_view)
+            targets, learnt = labelling.detach(), torch.zeros_like(labelling)
+            # The probes are independent, so each takes all its steps while its view is in the cache.
+            for probe, view in zip(probes, batch):
+                if step == 0 or not self.warm_start:
+                    probe.restart()
+                for _ in range(self.inner_steps):
+                    probe.step(view, targets)
+                learnt += probe.log_probabilities(view)
 
-        outer_step = Replayed(
-            lambda *batch: self.outer_step(labeller, optimizer, probes, factors(*batch)),
-            optimizer,
-            *(probe.optimizer for probe in probes),
-        )
-        for step, batch in zip(context.epochs(self.steps), self._batches(data)):
-            terms = outer_step(*batch)
+            probe_error = -labelling.flatten().dot(learnt.flatten()) / labelling.shape[1]
+            usage = torch.stack([shares.mean(dim=1) for shares in by_view])
+            entropy = torch.special.entr(usage).sum()
+            loss = descend(optimizer, probe_error - self.gamma * entropy)
             if step % STEPS_BETWEEN_LOGS == 0 or step == self.steps - 1:
-                loss, probe_error, entropy = terms.tolist()
-                context.log(loss=loss, probe_error=probe_error, entropy=entropy)
+                context.log(loss=loss, probe_error=probe_error.detach(), entropy=entropy.detach())
 
         labels, probabilities = labeller.label(data)
         return Clustering(labels, {**weights_of(labeller), **scalings}, probabilities)
 
-    def outer_step(
-        self, labeller: Labeller, optimizer: torch.optim.Optimizer, probes: list[Probe], batch: list[Factor]
-    ) -> Tensor:
-        """Returns the loss and its two terms."""
-        by_view = labeller(batch)
-        labelling = mean(by_view)
-        targets, learnt = labelling.detach(), torch.zeros_like(labelling)
-        # The probes are independent, so each takes all its steps while its view is in the cache.
-        for probe, view in zip(probes, batch):
-            if not (self.warm_start and probe.started):
-                probe.restart()
-            for _ in range(self.inner_steps):
-                probe.step(view, targets)
-            learnt += probe.log_probabilities(view)
-
-        probe_error = -labelling.flatten().dot(learnt.flatten()) / labelling.shape[1]
-        usage = torch.stack([shares.mean(dim=1) for shares in by_view])
-        entropy = torch.special.entr(usage).sum()
-        loss = descend(optimizer, probe_error - self.gamma * entropy)
-        return torch.stack([loss, probe_error.detach(), entropy.detach()])
-
-    def _batches(self, data: DeviceViews) -> Iterator[Batch]:
-        """Endless draws without replacement."""
-        if len(data) <= self.batch_size:
-            yield from repeat(data[:])
+    def _batches(self, data: DeviceViews, products: Products) -> Iterator[list[Factor]]:
+        """Endless draws without replacement. Data that is one batch is read and converted once."""
+        whole = len(data) <= self.batch_size
         while True:
-            yield data[data.shuffled_rows(self.batch_size)[0]]
+            rows = slice(None) if whole else data.shuffled_rows(self.batch_size)[0]
+            batch = [Factor(view, products, reused=True) for view in data[rows]]
+            yield from repeat(batch) if whole else [batch]
 
     def predict(self, model: Model, task: Task, context: Context) -> np.ndarray:
         labeller = Labeller(task.widths, len(model["network.heads.0.bias"]))

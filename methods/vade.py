@@ -10,9 +10,8 @@ from torch import Tensor, nn
 
 from methods.base import Clustering, Context, Info, Method, Model, Task
 from methods.parts.mlp import mlp
-from methods.parts.replay import Replayed
 from methods.parts.scalings import rescale
-from methods.parts.training import Batch, DeviceViews, adam, descent, infer, restore, train, weights_of
+from methods.parts.training import Batch, DeviceViews, adam, descend, infer, restore, train, weights_of
 from methods.parts.variational import Gaussian, decodable_data, summed_errors
 
 PRETRAIN_LR = 1e-3
@@ -155,7 +154,6 @@ class VaDE(Method):
             epochs=self.pretrain_epochs,
             batch_size=self.batch_size,
             stage="pretrain",
-            replay=True,
         )
         clusterer.prior.start_at(infer(clusterer.means, data), context)
 
@@ -163,9 +161,12 @@ class VaDE(Method):
         mixture_lr = self.mixture_lr or (2e-3 if all(view.image_shape for view in task.views) else 2e-5)
         optimizer.add_param_group({"params": clusterer.prior.parameters(), "lr": mixture_lr})
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, decay)
-        step = Replayed(descent(partial(negative_bound, network), optimizer, context), optimizer)
         for _ in context.epochs(self.epochs):
-            losses = [step(*data[rows]) for rows in data.shuffled_rows(self.batch_size)]
+            losses = []
+            for rows in data.shuffled_rows(self.batch_size):
+                with context.autocast():
+                    loss = negative_bound(network, data[rows])
+                losses.append(descend(optimizer, loss))
             schedule.step()
             context.log(loss=torch.stack(losses).mean())
 

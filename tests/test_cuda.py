@@ -1,6 +1,4 @@
-"""The GPU path: its results are the CPU's where no random draw differs, and replaying changes none."""
-
-import math
+"""The GPU path: its results are the CPU's where no random draw differs."""
 
 import numpy as np
 import pytest
@@ -12,7 +10,6 @@ from bench.runner.plan import Grid, plan
 from bench.runner.resources import Resources
 from methods.base import Context, Task
 from methods.catalogue import catalogue
-from methods.parts import replay
 from tests.methods.test_contract import INDUCTIVE, NAMES, K, N, arrays, tiny
 from tests.tiny_clip import trained_clip, write_discs
 
@@ -20,13 +17,6 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a G
 
 NEURAL = [name for name in NAMES if "batch_size" in catalogue()[name].load().model_fields]
 each_kind = pytest.mark.parametrize("kind", ["features", "images"])
-
-
-def replaying(name, **changes):
-    """Stages long enough to be replayed, with a short last batch, and with a change of VaDE's rate."""
-    settings = tiny(name).model_dump()
-    longer = {key: 12 for key, value in settings.items() if key in ("epochs", "steps") and value}
-    return tiny(name, **longer | ({"batch_size": 25} if name in NEURAL else {}) | changes)
 
 
 def fit(method, views, device="cuda", precision="float32"):
@@ -43,39 +33,18 @@ def assert_curves_agree(found, expected, tolerance):
 @each_kind
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
 @pytest.mark.parametrize("name", NEURAL)
-def test_replayed_steps_give_what_ordinary_ones_do(name, precision, kind, monkeypatch):
-    method, views = replaying(name), arrays(name, kind)
-    result, curves = fit(method, views, precision=precision)
-    monkeypatch.setattr(replay, "ORDINARY_CALLS", math.inf)
-    expected, expected_curves = fit(method, views, precision=precision)
+def test_a_seed_gives_the_same_result_twice(name, precision, kind):
+    method, views = tiny(name), arrays(name, kind)
+    (first, first_curves), (second, second_curves) = (fit(method, views, precision=precision) for _ in "12")
 
-    assert curves == expected_curves
-    np.testing.assert_array_equal(result.embedding, expected.embedding)
-
-
-@pytest.mark.parametrize(
-    ("name", "settings"),
-    [
-        ("msrl", {"batch_size": 300, "loss": "released"}),
-        ("sumvc", {"loss": "released"}),
-        ("turtle", {"warm_start": True}),
-        ("turtle", {"batch_size": 1000}),
-        ("mcmc", {"beta": 1.0}),
-        ("sparsemvc", {"attention": "learned"}),
-    ],
-)
-def test_other_settings_replay_too(name, settings, monkeypatch):
-    method, views = replaying(name, **settings), [np.tile(view, (10, 1)) for view in arrays(name)[:2]]
-    _, curves = fit(method, views)
-    monkeypatch.setattr(replay, "ORDINARY_CALLS", math.inf)
-
-    assert_curves_agree(curves, fit(method, views)[1], 1e-3)
+    assert first_curves == second_curves
+    np.testing.assert_array_equal(first.labels, second.labels)
 
 
 @pytest.mark.parametrize("name", ["msrl", "sagl", "scmvc_contrastive", "mflvc", "mcmc", "hsacc", "demvc"])
 def test_with_one_batch_and_no_dropout_the_losses_are_the_cpus(name):
     dropout = {"dropout": 0} if name in ("msrl", "sagl") else {}
-    method, views = replaying(name, batch_size=N, lr=1e-3, **dropout), arrays(name)
+    method, views = tiny(name, batch_size=N, lr=1e-3, **dropout), arrays(name)
 
     assert_curves_agree(fit(method, views)[1], fit(method, views, "cpu")[1], 5e-3)
 
@@ -92,7 +61,7 @@ def test_a_model_from_the_gpu_assigns_rows_alike_on_both_devices(name, kind):
 
 
 def test_views_too_large_for_the_gpu_give_the_same_result(monkeypatch):
-    method, views = replaying("msrl"), arrays("msrl")
+    method, views = tiny("msrl"), arrays("msrl")
     _, curves = fit(method, views)
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (0, 0))
 

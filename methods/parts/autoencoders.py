@@ -68,7 +68,7 @@ def pretrain_then_contrast(
     epochs: int,
     batch_size: int,
 ) -> None:
-    """Reconstruction alone, then `loss`, with one optimiser throughout. `loss` must suit `Replayed`."""
+    """Reconstruction alone, then `loss`, with one optimiser throughout."""
 
     def reconstruction(batch: Batch) -> Tensor:
         return autoencoders.reconstruction(batch, autoencoders.encode(batch))
@@ -76,13 +76,5 @@ def pretrain_then_contrast(
     stages = ("pretrain", reconstruction, pretrain_epochs), ("contrast", loss, epochs)
     for stage, goal, count in stages:
         train(
-            goal,
-            optimizer,
-            data,
-            context,
-            epochs=count,
-            batch_size=batch_size,
-            stage=stage,
-            drop_last=True,
-            replay=True,
+            goal, optimizer, data, context, epochs=count, batch_size=batch_size, stage=stage, drop_last=True
         )

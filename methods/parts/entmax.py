@@ -5,8 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-TOLERANCE, STEPS = 1e-5, 10
-"""Rows of 100,000 scores take up to 7 steps."""
+TOLERANCE, MAX_STEPS = 1e-5, 50
 
 
 class _Entmax(torch.autograd.Function):
@@ -19,10 +18,9 @@ class _Entmax(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, scores: Tensor) -> Tensor:
         roots = (scores - (scores.amax(dim=-1, keepdim=True) - 2)).mul_(0.5).relu_()
-        for _ in range(STEPS):
+        for _ in range(MAX_STEPS):
             length = torch.linalg.vector_norm(roots, dim=-1, keepdim=True)
-            # A GPU takes every step: a replayed step cannot look at values.
-            if roots.is_cpu and not length.max() > 1 + TOLERANCE:
+            if not length.max() > 1 + TOLERANCE:
                 break
             roots.sub_((length - 1).relu() * length / roots.sum(dim=-1, keepdim=True)).relu_()
         ctx.save_for_backward(roots.div_(length))

@@ -50,7 +50,7 @@ def pairwise_mmd(samples: Tensor) -> Tensor:
     halves = points.square().sum(dim=1) / 2
     exponents = torch.addmm(-halves[:, None] - halves, points, points.T)
     means = exponents.clamp(min=LEAST_EXPONENT).exp().view(n_views, n, n_views, n).mean(dim=(1, 3))
-    return 2 * (n_views * means.diagonal().sum() - means.sum())
+    return 2 * (n_views * means.trace() - means.sum())
 
 
 def entropy(log_y: Tensor) -> Tensor:

@@ -12,20 +12,18 @@ class Probe:
     """A linear classifier on one view, for any device. Scores are clusters x rows. Call `restart` first."""
 
     def __init__(self, width: int, n_clusters: int, lr: float, context: Context) -> None:
-        self.lr, self.started = lr, False
+        self.lr = lr
         sizes = [n_clusters * width, n_clusters]
         self.values = torch.empty(sum(sizes), device=context.device)
         self.values.grad = self.gradient = torch.empty_like(self.values)
         self.weight, self.bias = (part.view(n_clusters, -1) for part in self.values.split(sizes))
         self.d_weight, self.d_bias = (part.view(n_clusters, -1) for part in self.gradient.split(sizes))
-        self.optimizer = adam([self.values], lr)
 
     def restart(self) -> None:
         """New weights, drawn as `nn.Linear` draws them, and a new Adam."""
         bound = self.weight.shape[1] ** -0.5
         self.values.uniform_(-bound, bound)
         self._restart_adam()
-        self.started = True
 
     def step(self, view: Factor, targets: Tensor) -> None:
         """One Adam step on the mean cross-entropy to `targets`."""
@@ -44,9 +42,7 @@ class Probe:
         return errors
 
     def _restart_adam(self) -> None:
-        # In place, so that a replayed step repeats it.
-        for state in self.optimizer.state[self.values].values():
-            state.zero_()
+        self.optimizer = adam([self.values], self.lr)
 
     def _descend(self) -> None:
         self.optimizer.step()

@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 
 from methods.base import Context, Model, Views
-from methods.parts.replay import Replayed
 
 RESIDENT_BYTES = 2**30
 INFERENCE_ROWS = 1024
@@ -57,8 +56,7 @@ def adam(parameters: Iterable[Tensor], lr: float, eps: float = 1e-8) -> torch.op
             for state in optimizer.state.values():
                 state["exp_avg"].masked_fill_(state["exp_avg"].abs() < 1e-25, 0)
 
-    if optimizer.param_groups[0]["params"][0].is_cpu:
-        optimizer.register_step_post_hook(clear_vanished_moments)
+    optimizer.register_step_post_hook(clear_vanished_moments)
     return optimizer
 
 
@@ -68,19 +66,6 @@ def descend(optimizer: torch.optim.Optimizer, loss: Tensor) -> Tensor:
     loss.backward()
     optimizer.step()
     return loss.detach()
-
-
-def descent(
-    loss: Callable[[Batch], Tensor], optimizer: torch.optim.Optimizer, context: Context
-) -> Callable[..., Tensor]:
-    """A function that takes one step on the loss of its arguments, in the run's precision."""
-
-    def step(*batch: Tensor) -> Tensor:
-        with context.autocast():
-            value = loss(list(batch))
-        return descend(optimizer, value)
-
-    return step
 
 
 def train(
@@ -93,14 +78,14 @@ def train(
     batch_size: int,
     stage: str = "train",
     drop_last: bool = False,
-    replay: bool = False,
 ) -> None:
-    """Shuffled epochs on `loss`, logging each epoch's mean. `replay` is for a loss that suits `Replayed`."""
-    step = descent(loss, optimizer, context)
-    if replay:
-        step = Replayed(step, optimizer)
+    """Shuffled epochs on `loss`, logging each epoch's mean."""
     for _ in context.epochs(epochs, stage):
-        values = [step(*data[rows]) for rows in data.shuffled_rows(batch_size, drop_last)]
+        values = []
+        for rows in data.shuffled_rows(batch_size, drop_last):
+            with context.autocast():
+                value = loss(data[rows])
+            values.append(descend(optimizer, value))
         context.log(loss=torch.stack(values).mean())
 
 

@@ -10,7 +10,6 @@ from tabulate import tabulate
 
 from methods.context import Context, exact_convolutions
 from methods.parts.products import multiplies_bfloat16
-from methods.parts.replay import ORDINARY_CALLS, Replayed
 
 TIMINGS = pytest.StashKey[dict]()
 
@@ -48,7 +47,7 @@ def measure(benchmark, request, device):
             return result
 
         benchmark.group = work
-        warm_ups = ORDINARY_CALLS + 1 if device == "cuda" else int(warm_up)
+        warm_ups = int(warm_up or device == "cuda")
         with exact_convolutions():
             result = benchmark.pedantic(to_its_end, rounds=rounds, warmup_rounds=warm_ups)
         if benchmark.stats:
@@ -59,15 +58,11 @@ def measure(benchmark, request, device):
     return run
 
 
-@pytest.fixture(params=["ours", "bfloat16", "no replay"])
-def form(request, device, monkeypatch):
+@pytest.fixture(params=["ours", "bfloat16"])
+def form(request, device):
     """Our forms that this device has, each as its name and its context."""
     if request.param == "bfloat16" and not multiplies_bfloat16(device):
         pytest.skip("this device has no bfloat16 products")
-    if request.param == "no replay":
-        if device == "cpu":
-            pytest.skip("steps are replayed on a GPU only")
-        monkeypatch.setattr(Replayed, "__call__", lambda self, *inputs: self.step(*inputs))
     return request.param, Context(0, device, "bfloat16" if request.param == "bfloat16" else "float32")
 
 

@@ -11,7 +11,6 @@ from tests.benchmarks.floor import products_of
 from tests.plain.sumvc import PlainSUMVC, train_stage
 
 WORK, EPOCH_STEPS, ROUNDS = "sumvc, Multi-COIL-10's shape", 5, 4
-# On a GPU a stage starts by recording its step.
 EPOCHS = {"cpu": 2, "cuda": 20}
 
 

@@ -25,7 +25,7 @@ def test_each_kl_term_pays_for_its_distance_from_its_capacity(nats, private_limi
         network.encoder.private[0].bias[0] = 2
         network.encoder.common.bias[0] = math.log(3)
 
-    loss = method.objective(network, list(torch.rand(2, 3, 4)), torch.tensor(float(nats)))
+    loss = method.objective(network, list(torch.rand(2, 3, 4)), nats)
 
     # The private KL terms are 2 and 0, the common code is (3/4, 1/4), and each of 4 pixels costs log 2.
     common = 0.75 * math.log(1.5) + 0.25 * math.log(0.5)
