@@ -37,6 +37,13 @@ def _winograd_pays(shape: Shape, values: Tensor) -> bool:
     return values.is_cpu and not torch.is_autocast_enabled("cpu") and max(shape[1:]) <= WINOGRAD_UP_TO
 
 
+def _to_pixels(maps: Tensor, layer: nn.Module) -> Tensor:
+    """`layer(maps)` as 2 x 2 blocks of pixels: oneDNN is slow to write so few channels at a stride of 2."""
+    weight, bias = layer.get_parameter("weight"), layer.get_parameter("bias")
+    blocks = F.conv_transpose2d(maps, F.pixel_unshuffle(weight, 2), bias.repeat_interleave(4))
+    return F.pixel_shuffle(blocks, 2)[:, :, 1:-1, 1:-1]
+
+
 class ConvEncoder(nn.Module):
     """Flattened images to `width` features, through `channels`, then twice as many. Ends in a ReLU."""
 
@@ -77,5 +84,5 @@ class ConvDecoder(nn.Module):
             maps = maps.to(memory_format=torch.channels_last)
             for layer in hidden:
                 maps = layer(maps).relu_()
-            maps = last(maps)
+            maps = _to_pixels(maps, last)
         return maps[:, :, : self.shape[1], : self.shape[2]].flatten(1)

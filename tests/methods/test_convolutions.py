@@ -1,5 +1,8 @@
+import math
+
 import pytest
 import torch
+import torch.nn.functional as F
 
 from methods.parts import convolutions, winograd
 from methods.parts.convolutions import ConvDecoder, ConvEncoder
@@ -7,24 +10,39 @@ from methods.parts.convolutions import ConvDecoder, ConvEncoder
 SHAPES = [(1, 32, 32), (3, 28, 28), (2, 8, 8), (1, 5, 19), (1, 1, 1)]
 
 
-def values_and_gradients(network, inputs):
-    outputs = network(inputs)
+def values_and_gradients(network, outputs):
     direction = torch.randn(outputs.shape, generator=torch.Generator().manual_seed(0))
     return outputs, *torch.autograd.grad(outputs, [*network.parameters()], direction)
 
 
+def layer_by_layer(network, inputs):
+    _, height, width = network.shape
+    multiple = 2 ** len(network.layers)
+    if isinstance(network, ConvEncoder):
+        maps = F.pad(inputs.unflatten(1, network.shape), (0, -width % multiple, 0, -height % multiple))
+        for layer in network.layers:
+            maps = layer(maps).relu()
+        return maps.flatten(1)
+    maps = inputs.unflatten(1, (-1, math.ceil(height / multiple), math.ceil(width / multiple)))
+    for layer in network.layers[:-1]:
+        maps = layer(maps).relu()
+    return network.layers[-1](maps)[:, :, :height, :width].flatten(1)
+
+
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
 @pytest.mark.parametrize("kind", [ConvEncoder, ConvDecoder])
-def test_winograd_gives_the_values_and_gradients_of_torchs_convolutions(kind, shape, monkeypatch):
+@pytest.mark.parametrize("winograd_up_to", [32, 0], ids=["winograd", "channels-last"])
+def test_values_and_gradients_are_those_of_torchs_layers(winograd_up_to, kind, shape, monkeypatch):
     torch.manual_seed(0)
     network = kind(shape, channels=4)
-    inputs = torch.randn(7, shape[0] * shape[1] * shape[2] if kind is ConvEncoder else network.width)
+    inputs = torch.randn(7, math.prod(shape) if kind is ConvEncoder else network.width)
     monkeypatch.setattr(winograd, "PIXELS_A_GROUP", 3 * 32 * 32)
+    monkeypatch.setattr(convolutions, "WINOGRAD_UP_TO", winograd_up_to)
 
-    tuned = values_and_gradients(network, inputs)
-    monkeypatch.setattr(convolutions, "WINOGRAD_UP_TO", 0)
+    tuned = values_and_gradients(network, network(inputs))
+    plain = values_and_gradients(network, layer_by_layer(network, inputs))
 
-    for ours, theirs in zip(tuned, values_and_gradients(network, inputs)):
+    for ours, theirs in zip(tuned, plain):
         assert (ours - theirs).norm() <= 1e-4 * theirs.norm()
 
 
