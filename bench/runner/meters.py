@@ -65,8 +65,10 @@ def peak_memory() -> float:
 
 def hardware(device: str) -> str:
     processor = platform.processor() or platform.machine()
-    with suppress(OSError, IndexError):
-        processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
+    with suppress(OSError, KeyError):
+        fields = dict(re.findall(r"^(.+?)\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
+        # Virtual machines give several generations one name, and their times must not be pooled.
+        processor = f"{fields['model name']} (family {fields['cpu family']}, model {fields['model']})"
     gpu = f", {torch.cuda.get_device_name(device)}" if device.startswith("cuda") else ""
     return f"{processor}, {psutil.cpu_count()} cores{gpu}"
 
