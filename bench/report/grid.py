@@ -4,9 +4,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from bench.record import Record, settings_text
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,10 +71,10 @@ def natural(text: str) -> list[Any]:
     return [[float(part) if index % 2 else part for index, part in enumerate(parts)], text]
 
 
-def grouped(records: Iterable[Record], key: Callable[[Record], Hashable]) -> list[list[Record]]:
+def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
     groups = defaultdict(list)
-    for record in records:
-        groups[key(record)].append(record)
+    for item in items:
+        groups[key(item)].append(item)
     return list(groups.values())
 
 

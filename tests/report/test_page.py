@@ -135,6 +135,14 @@ def test_the_same_results_give_the_same_files_and_an_older_reports_figures_go(tm
     assert contents(report(tmp_path, "--datasets", "extra")) == contents(tmp_path / "fresh")
 
 
+def test_a_run_from_another_machine_is_named_and_the_others_costs_are_still_drawn(tmp_path):
+    output = report(folder(tmp_path, [record("first"), record("second"), record("afar", hardware="other")]))
+    figure = (output / "figures" / "score-against-fit-seconds.svg").read_text()
+
+    assert "first" in figure and "second" in figure and "afar" not in figure
+    assert "measured on another machine: afar." in (output / "index.html").read_text()
+
+
 def test_someone_elses_index_is_never_overwritten(tmp_path, command):
     (tmp_path / "index.html").write_text("my home page")
     status, _, errors = command("report", "--results", folder(tmp_path, [record()]), "--output", tmp_path)

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bench.report.board import Board
-from bench.report.grid import Column, Row
+from bench.report.board import Board, machine
+from bench.report.grid import Column, Row, grouped
 from bench.report.plots.canvas import (
     ACCENT,
     FAINT,
@@ -82,10 +82,12 @@ def _log_axis(axes: Axes, values: np.ndarray) -> None:
 
 
 def score_against_cost(score: Board, cost: Board) -> list[Plot]:
-    """Means over the data sets, for the rows that have every figure."""
+    """Means over the data sets, for the most rows that have every figure from the same machines."""
     columns = score.ranked_columns
-    rows = [row for row in score.ranked_rows if columns and all(cost.cells[row, c].complete for c in columns)]
-    if len(rows) < 2 or not all(map(cost.comparable, columns)):
+    whole = [r for r in score.ranked_rows if columns and all(cost.cells[r, c].complete for c in columns)]
+    alike = grouped(whole, lambda row: tuple(machine(cost.cells[row, c].counted[0]) for c in columns))
+    rows = max(alike, key=len, default=[])
+    if len(rows) < 2:
         return []
     scores = (
         np.array([[score.cells[r, c].mean for c in columns] for r in rows]).mean(axis=1) * score.metric.scale
@@ -115,6 +117,8 @@ def score_against_cost(score: Board, cost: Board) -> list[Plot]:
     if len(columns) == 1:
         where = f"On {columns[0].label}."
     caption = f"{where} Orange: no other row is both better and cheaper."
+    if elsewhere := [row.label for row in whole if row not in rows]:
+        caption += f" Left out, as measured on another machine: {', '.join(elsewhere)}."
     return [Plot(f"score-against-{cost.metric.name}", caption, figure)]
 
 
