@@ -6,7 +6,7 @@ from dataclasses import replace
 from bench.report import captions
 from bench.report.board import Board, Cell
 from bench.report.footnotes import Footnotes
-from bench.report.grid import Column, Grid, Row
+from bench.report.grid import Column, Grid, Row, grouped
 from bench.report.metrics import METRICS, WITHOUT_LABELS, Metric
 from bench.report.sheet import Entry, Sheet
 
@@ -27,12 +27,10 @@ def leaderboards(boards: Sequence[Board]) -> list[Sheet]:
     """A table a metric, but one for all the metrics of a lone data set, or of a lone method on many."""
     if boards and all(_lone_method(board) and board.columns == boards[0].columns for board in boards):
         return [_by_data_set(boards)]
-    groups: dict[Column | Board, list[Board]] = {}
-    for board in boards:
-        groups.setdefault(board.columns[0] if len(board.columns) == 1 else board, []).append(board)
+    groups = grouped(boards, lambda board: board.columns[0] if len(board.columns) == 1 else board)
     footnotes = Footnotes()
-    bodies = [_body(group, footnotes) for group in groups.values()]
-    return [_sheet(group, body, footnotes) for group, body in zip(groups.values(), bodies)]
+    bodies = [_body(group, footnotes) for group in groups]
+    return [_sheet(group, body, footnotes) for group, body in zip(groups, bodies)]
 
 
 def _lone_method(board: Board) -> bool:

@@ -1,6 +1,5 @@
 """Choose the records that a table is about."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from bench.errors import InputError, unknown
 from bench.record import Record
-from bench.report.grid import Grid
+from bench.report.grid import Grid, grouped
 from bench.report.suite_filter import of_suite
 from bench.runner.resolve import file_revision
 from bench.store import Store
@@ -66,12 +65,9 @@ class Selection:
 
 def split_stale(records: Iterable[Record]) -> tuple[list[Record], list[Record]]:
     """The records of each method as it is now, and those of its other revisions."""
-    by_method = defaultdict(list)
-    for record in records:
-        by_method[record.method, record.method_file].append(record)
     current: list[Record] = []
     stale: list[Record] = []
-    for runs in by_method.values():
+    for runs in grouped(records, lambda record: (record.method, record.method_file)):
         revisions = _current_revisions(runs)
         for record in runs:
             (current if record.revision in revisions else stale).append(record)
