@@ -54,6 +54,8 @@ class Identity(BaseModel):
     protocol: Protocol
     row_order: RowOrder = "shuffled"
     precision: Literal["float32", "bfloat16"] = "float32"
+    corruption: str | None = None
+    """What was done to complete data, such as `missing=0.5`."""
     n_clusters: int
     seed: int
 
@@ -111,12 +113,26 @@ class Record(RunSpec):
     ari: float | None = None
     purity: float | None = None
     balanced_acc: float | None = None
+    fscore: float | None = None
+    pair_precision: float | None = None
+    """Over pairs of rows, like `fscore` and `recall`. `precision` is the number format."""
+    recall: float | None = None
+    n_scored: int | None = None
+    """Rows that have a label."""
     majority_floor: float | None = None
     """The ACC of one cluster for all rows."""
     silhouette: float | None = None
     neighbour_agreement: float | None = None
     cluster_sizes: list[int] = []
     details: dict[str, Any] = {}
+
+    incomplete_rows: float = 0
+    """The share of rows that lack a view."""
+    absent_cells: float = 0
+    """The share of row-view pairs that are absent."""
+    mask_digest: str | None = None
+    filled: bool = False
+    """Whether absent views came from the shared filling."""
 
     fit_seconds: float | None = None
     fit_cpu_seconds: float | None = None

@@ -33,6 +33,12 @@ class Task:
     n_clusters: int
     naming: Naming | None = None
     """Given only to a method whose info sets `uses_class_names`."""
+    present: np.ndarray = field(default_factory=lambda: np.empty((0, 0), bool))
+    """n x V booleans: which rows have which views. All true unless the info sets `takes_absent_views`."""
+
+    def __post_init__(self) -> None:
+        if not self.present.size and self.views:
+            object.__setattr__(self, "present", np.broadcast_to(True, (self.n_samples, len(self.views))))
 
     @classmethod
     def of(cls, arrays: Sequence[Any], n_clusters: int) -> "Task":
@@ -51,7 +57,8 @@ class Task:
 
     def take(self, rows: np.ndarray) -> "Task":
         naming = self.naming and self.naming.take(rows)
-        return replace(self, views=[view.take(rows) for view in self.views], naming=naming)
+        views = [view.take(rows) for view in self.views]
+        return replace(self, views=views, naming=naming, present=self.present[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +72,8 @@ class Clustering:
     """Small findings that JSON can hold, such as view weights. They go on the record."""
     pictures: Mapping[str, np.ndarray] = field(default_factory=dict)
     """A few images a name, m x C x H x W in [0, 1], such as reconstructions."""
+    confidence: np.ndarray | None = None
+    """Each row's membership of its cluster, in [0, 1], from a method that has memberships."""
 
 
 class Method(BaseModel):
@@ -84,6 +93,10 @@ class Method(BaseModel):
     def predict(self, model: Model, task: Task, context: Context) -> np.ndarray:
         """The clusters of the task's rows under a fitted model. Inductive methods override this."""
         raise NotImplementedError(f"{self.info.name} cannot assign new rows")
+
+    def memberships(self, model: Model, task: Task, context: Context) -> np.ndarray | None:
+        """n x k shares that sum to 1 in each row and peak at `predict`'s cluster, if the method has such."""
+        return None
 
     def memory_needed(self, task: Task) -> int:
         """A lower estimate in bytes, from methods whose need is superlinear, to skip hopeless runs."""

@@ -25,14 +25,16 @@ class Entry:
 
 @cache
 def catalogue() -> dict[str, Entry]:
-    """Every class in `methods/*.py` that sets `info = Info(...)`, by name."""
+    """Every class in `methods/*.py` or `methods/*/__init__.py` that sets `info = Info(...)`, by name."""
     entries: dict[str, Entry] = {}
-    for path in sorted(Path(__file__).parent.glob("*.py")):
+    folder = Path(__file__).parent
+    for path in sorted([*folder.glob("*.py"), *folder.glob("*/__init__.py")]):
+        module = f"methods.{path.relative_to(folder).parts[0].removesuffix('.py')}"
         for node in ast.parse(path.read_bytes()).body:
             if isinstance(node, ast.ClassDef) and (info := _declared_info(node)):
                 if info.name in entries:
-                    raise RuntimeError(f"{path.name} and {entries[info.name].module} both define {info.name}")
-                entries[info.name] = Entry(info, f"methods.{path.stem}", node.name)
+                    raise RuntimeError(f"{module} and {entries[info.name].module} both define {info.name}")
+                entries[info.name] = Entry(info, module, node.name)
     return dict(sorted(entries.items()))
 
 

@@ -27,3 +27,5 @@ class Info:
     """How fit time grows with the number of rows, at fixed settings."""
     departures: tuple[str, ...] = ()
     """Where this implementation differs from its source."""
+    takes_absent_views: bool = False
+    """Such a method gets zeros in absent rows, with `task.present`; any other gets them filled."""

@@ -22,12 +22,14 @@ class Split:
     views: Views
     """In the input's row order. Each carries exactly one `Scaling`, fitted on the training split."""
     labels: np.ndarray | None = None
-    """Class numbers from 0, indexing `Dataset.class_names`."""
+    """Class numbers from 0, indexing `Dataset.class_names`; -1 for a row without a label."""
     ids: Sequence[str] | None = None
     """The user's ids or file names; without them a row is known by its number, from 0."""
     images: Sequence[Any] | None = None
     """The PIL images behind extracted features, opened on access."""
     naming: Naming | None = None
+    present: np.ndarray | None = None
+    """n x V booleans where some rows lack views; the stored values of such rows are zeros."""
 
     def __len__(self) -> int:
         return len(self.views[0] if self.images is None else self.images)
