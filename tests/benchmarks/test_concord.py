@@ -17,10 +17,9 @@ import bench
 from bench.runner.meters import peak_memory
 from methods import concord
 from methods.base import Context, Task
-from methods.concord import Concord, choose
+from methods.concord import Concord, choose, directions
+from methods.concord.discriminant import Discriminant
 from methods.msrl import Msrl
-from methods.parts import directions
-from methods.parts.discriminant import Discriminant
 from tests.plain.msrl import PlainMsrl
 
 PETS = "concord against msrl, a whole fit on Pets"

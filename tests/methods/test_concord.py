@@ -9,13 +9,12 @@ from sklearn.preprocessing import normalize
 
 import bench
 from methods.base import Context, Task
-from methods.concord import Concord, Judge, equalise, move_smallest_cluster, soften
+from methods.concord import Concord, Judge, equalise, kernel_ridge, move_smallest_cluster, soften
+from methods.concord.diffusion import neighbour_graph, slow_modes
+from methods.concord.directions import Directions
+from methods.concord.discriminant import Discriminant
+from methods.concord.screening import alignments
 from methods.kmeans import ConcatKMeans
-from methods.parts import kernel_ridge
-from methods.parts.diffusion import neighbour_graph, slow_modes
-from methods.parts.directions import Directions
-from methods.parts.discriminant import Discriminant
-from methods.parts.screening import alignments
 from methods.view import View
 
 K = 4

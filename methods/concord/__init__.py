@@ -14,12 +14,12 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from methods.base import Clustering, Context, Info, Method, Model, Task, Views
-from methods.parts import kernel_ridge
+from methods.concord import kernel_ridge
+from methods.concord.diffusion import neighbour_graph, slow_modes
+from methods.concord.directions import Directions, principal_axes
+from methods.concord.discriminant import Discriminant, whitened
+from methods.concord.screening import screen
 from methods.parts.centres import kmeans
-from methods.parts.diffusion import neighbour_graph, slow_modes
-from methods.parts.directions import Directions, principal_axes
-from methods.parts.discriminant import Discriminant, whitened
-from methods.parts.screening import screen
 
 ROWS_PER_CLUSTER = 15
 BLOCK_ROWS = 1024
