@@ -13,7 +13,7 @@ Protocol = Literal["transductive", "held-out"]
 Effort = Literal["quick", "full"]
 RowOrder = Literal["shuffled", "file"]
 
-LABEL_SCORES = ("acc", "nmi", "ari", "purity", "balanced_acc")
+LABEL_SCORES = ("acc", "nmi", "ari", "purity", "balanced_acc", "fscore", "pair_precision", "recall")
 LABEL_FREE_SCORES = ("silhouette", "neighbour_agreement")
 COSTS = (
     "fit_seconds",
@@ -119,6 +119,8 @@ class Record(RunSpec):
     recall: float | None = None
     n_scored: int | None = None
     """Rows that have a label."""
+    contingency: list[tuple[int, int, int]] = []
+    """(class, cluster, rows) wherever rows is not 0: any score against labels follows from it."""
     majority_floor: float | None = None
     """The ACC of one cluster for all rows."""
     silhouette: float | None = None
@@ -158,7 +160,7 @@ class Record(RunSpec):
 
     def flat(self) -> dict[str, Any]:
         """One row of `--json` or of a data frame."""
-        return {"id": self.id, **self.model_dump(mode="json")}
+        return {"id": self.id, **self.model_dump(mode="json", exclude={"contingency"})}
 
 
 class ViewFacts(BaseModel):

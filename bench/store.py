@@ -2,8 +2,9 @@
 
 format.json            the format version
 runs/ID.json           a `Record`, written last, so a run is stored whole or not at all
-runs/ID.npz            `assignments` of the scored rows in the input's order, `curve/STAGE/NAME`
-                       (epoch, value), `picture/NAME`, and `embedding` of the fitted rows `embedding_rows`
+runs/ID.npz            `assignments` of the scored rows in the input's order, with their `confidence` where
+                       the method gives one; `curve/STAGE/NAME` (epoch, value); `picture/NAME`; and
+                       `embedding` of the fitted rows `embedding_rows`
 models/ID.npz          the fitted model of an inductive method
 data/KEY.json, .npz    `DataFacts`; the scored rows' `labels`, the training rows' `fitted_labels` if they
                        differ, `scaling.*`, and for the scored rows `sample_rows` their `preview`

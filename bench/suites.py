@@ -20,6 +20,8 @@ class _Strict(BaseModel):
 class MethodEntry(_Strict):
     name: str
     set: dict[str, Any] = {}
+    label: str | None = None
+    """What tables call its row, such as "w/o reconstruction"."""
 
 
 class DataEntry(_Strict):

@@ -89,7 +89,14 @@ def execute(job: Job, tasks: list[Task], on_epoch: Callable[[str, int, int], Non
         "details": json.loads(to_json(result.details, inf_nan_mode="null", fallback=lambda x: x.tolist())),
         "warnings": context.warnings + size_warnings(np.bincount(fitted), spec.n_clusters),
     }
-    arrays = {"assignments": scored[np.argsort(orders[-1])], **_exhibits(result, context, orders[0])}
+    input_order = np.argsort(orders[-1])
+    arrays = {"assignments": scored[input_order], **_exhibits(result, context, orders[0])}
+    given = result.confidence if spec.protocol == "transductive" else None
+    if given is None and result.model is not None and not spec.extended:
+        shares = method.memberships(result.model, tasks[-1], context)
+        given = None if shares is None else np.asarray(shares).max(axis=1)
+    if given is not None:
+        arrays["confidence"] = _checked_confidence(given, tasks[-1])[input_order]
     model = {name: _plain(value) for name, value in (result.model or {}).items()}
     keep = job.keep_large_model or sum(part.nbytes for part in model.values()) <= ALWAYS_KEPT_MODEL_BYTES
     return Outcome("ok", None, fields, arrays, model if keep else None)
@@ -122,6 +129,14 @@ def _checked(labels: Any, task: Task, step: str) -> np.ndarray:
     if labels.dtype.kind not in "iub" or labels.min() < 0 or labels.max() > limit:
         raise ValueError(f"{step} must return cluster numbers, as integers from 0")
     return labels.astype(np.int32)
+
+
+def _checked_confidence(values: Any, task: Task) -> np.ndarray:
+    confidence = np.asarray(values, np.float32)
+    # Shares may pass 1 by rounding.
+    if confidence.shape != (task.n_samples,) or not ((confidence >= 0) & (confidence <= 1.01)).all():
+        raise ValueError(f"confidence must be a number from 0 to 1 for each of the {task.n_samples} rows")
+    return confidence.clip(max=1)
 
 
 def _plain(value: Any) -> np.ndarray:

@@ -90,7 +90,7 @@ def _method_entries(grid: Grid, suite: Suite) -> list[MethodEntry]:
     def expanded(entries: Sequence[str | MethodEntry]) -> Iterator[MethodEntry]:
         for entry in entries:
             entry = MethodEntry(name=entry) if isinstance(entry, str) else entry
-            yield from (MethodEntry(name=name, set=entry.set) for name in expand([entry.name]))
+            yield from (entry.model_copy(update={"name": name}) for name in expand([entry.name]))
 
     in_suite = list(expanded(suite.methods))
     # A method chosen from a suite keeps the suite's variants of it.

@@ -52,6 +52,22 @@ class ByPosition(Method):
         return Clustering(np.arange(task.n_samples) * task.n_clusters // task.n_samples)
 
 
+class Soft(Method):
+    """Reads the first view as memberships."""
+
+    info = Info(name="soft", source="a test")
+    from_fit: bool = True
+
+    def fit(self, task, context):
+        shares = np.asarray(task.views[0])
+        if self.from_fit:
+            return Clustering(shares.argmax(axis=1), confidence=shares.max(axis=1))
+        return Clustering(shares.argmax(axis=1), model={})
+
+    def memberships(self, model, task, context):
+        return np.asarray(task.views[0])
+
+
 class Faulty(Method):
     info = Info(name="faulty", source="a test")
     fault: str = "none"

@@ -48,6 +48,15 @@ def test_whatever_decides_a_result_is_in_the_identity():
     assert only_run(settings={"restarts": 10}).spec.id == only_run().spec.id
 
 
+def test_a_suite_may_list_a_method_again_with_other_settings(tmp_path):
+    entries = '"kmeans_concat", { name = "kmeans_concat", set = { restarts = 1 }, label = "one start" }'
+    (tmp_path / "suite.toml").write_text(f'methods = [{entries}]\ndatasets = ["breast_cancer"]\nseeds = 1')
+
+    runs = plan(Grid(suite=str(tmp_path / "suite.toml"))).runs
+
+    assert [run.spec.overrides for run in runs] == [{}, {"restarts": 1}]
+
+
 def test_data_is_known_by_content_not_by_name_or_path(tmp_path):
     ids = []
     for folder, name, seed in [("a", "x.npz", 0), ("b", "y.npz", 0), ("c", "x.npz", 1)]:

@@ -19,13 +19,18 @@ from methods.base import Task
 OWN = Path(__file__).with_name("own_methods.py")
 
 
-def accuracy(method, dataset, seeds=1, **options):
-    """Mean ACC by row order, from the same steps as a run's process takes."""
-    scores = {}
+def outcomes(method, dataset, seeds=1, **options):
+    """Each run with its outcome, from the same steps as a run's process takes."""
     for run in plan(Grid([method], [dataset], seeds=seeds, effort="quick", **options)).runs:
         splits = pickle.loads(Inputs.of(run.dataset, False).packed)
         tasks = [Task(views, run.spec.n_clusters) for views, _ in splits]
-        outcome = execute(Job(run.spec, 1, "cpu", None, None, False), tasks, lambda *progress: None)
+        yield run, execute(Job(run.spec, 1, "cpu", None, None, False), tasks, lambda *progress: None)
+
+
+def accuracy(method, dataset, seeds=1, **options):
+    """Mean ACC by row order."""
+    scores = {}
+    for run, outcome in outcomes(method, dataset, seeds, **options):
         score = label_scores(run.dataset.scored.labels, outcome.arrays["assignments"])["acc"]
         scores.setdefault(run.spec.row_order, []).append(score)
     return {order: np.mean(values) for order, values in scores.items()}
@@ -39,6 +44,16 @@ def blobs(order=slice(None), spread=0.1):
 
 def test_assignments_come_back_in_the_inputs_order():
     assert accuracy("kmeans_concat", blobs()) == {"shuffled": 1}
+
+
+@pytest.mark.parametrize("from_fit", [True, False])
+def test_confidence_comes_back_in_the_inputs_order(from_fit):
+    shares = np.linspace(0, 1, 20)
+    data = bench.load([np.c_[shares, 1 - shares]], scaling="none")
+
+    ((_, outcome),) = outcomes(f"{OWN}:Soft", data, clusters=2, settings={"from_fit": from_fit})
+
+    np.testing.assert_allclose(outcome.arrays["confidence"], np.maximum(shares, 1 - shares), 1e-6)
 
 
 def test_row_position_tells_a_method_nothing_unless_an_audit_asks():
@@ -61,7 +76,7 @@ def test_what_a_run_receives_does_not_depend_on_the_labels():
     first, second = (bench.load(views, labels=np.arange(30) % count) for count in (2, 3))
 
     assert Inputs.of(first, False).packed == Inputs.of(second, False).packed
-    assert {field.name for field in fields(Task)} == {"views", "n_clusters", "naming"}
+    assert {field.name for field in fields(Task)} == {"views", "n_clusters", "naming", "present"}
 
 
 def test_a_method_without_predict_is_extended_by_its_neighbours():

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bench.record import LABEL_SCORES
 from bench.runner.scores import label_scores, size_warnings
 
 
@@ -20,23 +21,37 @@ def entropy(*counts):
 def test_a_renamed_perfect_clustering_scores_1():
     scores = scored([0, 0, 1, 1, 2, 2], [2, 2, 0, 0, 1, 1])
 
-    assert scores == pytest.approx(dict.fromkeys(scores, 1) | {"majority_floor": 1 / 3})
+    assert [scores[name] for name in LABEL_SCORES] == pytest.approx([1] * 8)
 
 
 def test_one_misplaced_row_by_hand():
     # Classes by clusters: [[3, 1], [0, 2]]. Of 15 pairs, 7 share a class, 6 a cluster and 4 both.
     information = entropy(4, 2) + entropy(3, 3) - entropy(3, 1, 2)
 
-    assert scored([0, 0, 0, 0, 1, 1], [0, 0, 0, 1, 1, 1]) == pytest.approx(
+    scores = scored([0, 0, 0, 0, 1, 1], [0, 0, 0, 1, 1, 1])
+
+    assert scores.pop("contingency") == [(0, 0, 3), (0, 1, 1), (1, 1, 2)]
+    assert scores == pytest.approx(
         {
             "acc": 5 / 6,
             "purity": 5 / 6,
             "balanced_acc": (3 / 4 + 2 / 2) / 2,
             "nmi": 2 * information / (entropy(4, 2) + entropy(3, 3)),
             "ari": (4 - 7 * 6 / 15) / ((7 + 6) / 2 - 7 * 6 / 15),
+            "pair_precision": 4 / 6,
+            "recall": 4 / 7,
+            "fscore": 2 / (6 / 4 + 7 / 4),
             "majority_floor": 4 / 6,
+            "n_scored": 6,
         }
     )
+
+
+def test_rows_without_a_label_are_not_scored():
+    scores = scored([0, -1, 0, 2, -1, 2], [3, 0, 3, 1, 3, 1])
+
+    assert (scores["acc"], scores["fscore"], scores["n_scored"]) == (1, 1, 4)
+    assert scores["contingency"] == [(0, 3, 2), (2, 1, 2)]
 
 
 def test_surplus_clusters_count_as_wrong_except_in_purity():
