@@ -10,6 +10,7 @@ from scipy import sparse
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 CHUNK_CELLS = 2**23
+ABSENT = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +65,7 @@ class View:
     """Channels, height and width, if each row is an image."""
     scalings: tuple[Scaling, ...] = ()
     order: np.ndarray | None = None
+    """The stored row behind each row. `ABSENT` marks a row that lacks this view: it always reads as zeros."""
 
     @classmethod
     def of(cls, data: Any, name: str = "view") -> "View":
@@ -97,11 +99,14 @@ class View:
 
     def matrix(self, rows: slice | np.ndarray = slice(None), dtype: type = np.float32) -> Matrix:
         """The chosen rows, sparse if the view is."""
-        block = self.stored[rows if self.order is None else self.order[rows]]
+        chosen = rows if self.order is None else self.order[rows]
+        block = self.stored[chosen]
         if self.scalings:
             block = block.astype(np.promote_types(block.dtype, dtype), copy=False)
             for step in self.scalings:
                 block = step.apply(block)
+            if self.order is not None and isinstance(block, np.ndarray):
+                block[chosen == ABSENT] = 0
         if sparse.issparse(block):
             return block.astype(dtype)
         borrowed = isinstance(self.stored, np.ndarray) and np.may_share_memory(block, self.stored)
@@ -123,6 +128,18 @@ class View:
     def take(self, rows: np.ndarray) -> "View":
         """These rows in this order. Nothing is copied."""
         return replace(self, order=rows if self.order is None else self.order[rows])
+
+    def erased(self, present: np.ndarray) -> "View":
+        """A copy that holds nothing of the rows that are not `present`."""
+        rows = np.arange(len(self)) if self.order is None else self.order
+        present = present & (rows != ABSENT)
+        kept, shape = self.stored[rows[present]], (1, self.width)
+        # ABSENT indexes the last stored row, so that one is made of zeros.
+        if isinstance(kept, np.ndarray):
+            stored = np.concatenate([kept, np.zeros(shape, kept.dtype)])
+        else:
+            stored = sparse.vstack([kept, sparse.csr_array(shape, dtype=kept.dtype)], format="csr")
+        return replace(self, stored=stored, order=np.where(present, np.cumsum(present) - 1, ABSENT))
 
     def scaled(self, scaling: Scaling) -> "View":
         """This view with one more scaling applied on reading. Nothing is copied."""

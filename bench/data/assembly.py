@@ -11,7 +11,7 @@ from bench.data.labels import check_classes, label_vector, number_classes
 from bench.data.prompts import read_prompts, with_naming
 from bench.data.raw import Raw
 from bench.data.request import Request, match_name
-from bench.data.scaling import automatic_rule, fit_scaling
+from bench.data.prepare.scaling import automatic_rule, fit_scaling
 from bench.errors import InputError
 from bench.record import ViewFacts
 from methods.view import View, row_chunks

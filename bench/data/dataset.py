@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -29,10 +29,21 @@ class Split:
     """The PIL images behind extracted features, opened on access."""
     naming: Naming | None = None
     present: np.ndarray | None = None
-    """n x V booleans where some rows lack views; the stored values of such rows are zeros."""
+    """n x V booleans where some rows lack views; such rows read as zeros, scaled or not."""
 
     def __len__(self) -> int:
         return len(self.views[0] if self.images is None else self.images)
+
+    def rows_of(self, position: int) -> View:
+        """A view without the rows that lack it."""
+        view = self.views[position]
+        return view if self.present is None else view.take(np.flatnonzero(self.present[:, position]))
+
+    def without(self, present: np.ndarray) -> "Split":
+        """With the rows of each view erased where `present`, n x V, is false."""
+        present = present if self.present is None else present & self.present
+        views = [view if has.all() else view.erased(has) for view, has in zip(self.views, present.T)]
+        return replace(self, views=views, present=None if present.all() else present)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +76,13 @@ class Dataset:
     def scored(self) -> Split:
         return self.train if self.test is None else self.test
 
+    @property
+    def splits(self) -> list[Split]:
+        return [self.train] if self.test is None else [self.train, self.test]
+
+    def with_splits(self, splits: Sequence[Split]) -> "Dataset":
+        return replace(self, train=splits[0], test=splits[1] if len(splits) > 1 else None)
+
     def summary(self) -> "pd.DataFrame":
         """One row a view: its rows, columns, kind, stored type and scaling."""
         import pandas as pd
@@ -85,14 +103,14 @@ class Dataset:
     @cached_property
     def digest(self) -> str:
         """A hash of the unscaled views, the labels and the ids. Neither name nor path is in it."""
-        splits = [self.train] if self.test is None else [self.train, self.test]
         content = [
             {
                 "views": [view_digest(view) for view in split.views],
                 "labels": None if split.labels is None else split.labels.tolist(),
                 "ids": None if split.ids is None else list(split.ids),
+                **({} if split.present is None else {"present": split.present.tolist()}),
             }
-            for split in splits
+            for split in self.splits
         ]
         prompts = [self.prompts_digest] if self.prompts_digest else []
         return fingerprint([content, list(self.class_names), *prompts])

@@ -4,6 +4,7 @@ from scipy import sparse
 from sklearn.preprocessing import minmax_scale, normalize, scale
 
 import bench
+from bench.data.prepare import with_absent
 from tests.data.samples import A, N, refusal
 
 WORD_COUNTS = np.random.default_rng(0).poisson(0.05, (N, 300))
@@ -50,3 +51,15 @@ def test_test_rows_are_scaled_by_the_training_rows(tmp_path):
     np.testing.assert_allclose(
         np.asarray(bench.load(tmp_path / "set.npz").test.views[0]), expected, atol=1e-5
     )
+
+
+@pytest.mark.parametrize("store", [np.array, sparse.csr_array])
+@pytest.mark.parametrize(("rule", "reference"), [("standard", scale), ("unit_rows", normalize)])
+def test_hidden_rows_are_erased_before_scaling_and_read_as_zeros(store, rule, reference):
+    has = np.arange(N) % 3 > 0
+    data = bench.load([store(np.where(has[:, None], A, 9999)), A], scaling=rule)
+    view = with_absent(data, [np.column_stack([has, np.ones(N, bool)])]).train.views[0]
+
+    np.testing.assert_allclose(np.asarray(view)[has], reference(A[has]), atol=1e-5)
+    assert not np.asarray(view.take(np.flatnonzero(~has))).any()
+    assert view.stored.max() == A[has].max()
