@@ -58,6 +58,8 @@ class BetaVAE(Method):
         departures=(
             "The clusters come from k-means on the posterior means; the paper defines none.",
             "Images of one size are stacked as channels; other views are concatenated into an MLP.",
+            "The authors released no code, so the network follows 1Konny/Beta-VAE, but with PyTorch's "
+            "default initial weights and no sigmoid under the squared error.",
             "200 epochs at rate 5e-4, for the usual million steps at 1e-4 on far larger data.",
             "Images are scaled to [0, 1], and each feature view to a mean column variance of 1.",
         ),

@@ -14,7 +14,6 @@ from torch import Tensor, nn
 from methods.base import Clustering, Context, Info, Method, Model, Task, View
 from methods.parts.centres import kmeans
 from methods.parts.convolutions import Shape
-from methods.parts.dense import Dense
 from methods.parts.mlp import mlp
 from methods.parts.scalings import rescale, standard
 from methods.parts.training import Batch, DeviceViews, adam, descend, infer, restore, train, weights_of
@@ -22,6 +21,9 @@ from methods.parts.variational import decodable, decodable_data
 from methods.view import Scaling
 
 KERNELS = (5, 5, 3)
+# The authors' schedule, in steps and in the passes that those make over their 5,000 rows.
+STEPS, PASSES = 20_000, 1000
+TURN_STEPS, TURN_PASSES = 200, 10
 
 
 def centred(view: View) -> Scaling:
@@ -49,8 +51,8 @@ def image_autoencoder(shape: Shape, channels: int, latent: int) -> tuple[nn.Modu
             *up,
         ]
     flat = math.prod(shapes[-1])
-    encoder = nn.Sequential(AsImages(1, shape), *down, nn.Flatten(), Dense(flat, latent))
-    return encoder, nn.Sequential(Dense(latent, flat), AsImages(1, shapes[-1]), *up, nn.Flatten())
+    encoder = nn.Sequential(AsImages(1, shape), *down, nn.Flatten(), nn.Linear(flat, latent))
+    return encoder, nn.Sequential(nn.Linear(latent, flat), AsImages(1, shapes[-1]), *up, nn.Flatten())
 
 
 def autoencoder(view: View, settings: "DEMVC") -> tuple[nn.Module, nn.Module]:
@@ -109,10 +111,13 @@ class DEMVC(Method):
     info = Info(
         name="demvc",
         source="Xu et al., Information Sciences 2021",
+        revision=2,
         min_views=2,
         inductive=True,
         departures=(
             "The data's first view guides first; the authors advise the best one, which needs labels.",
+            "Below 5,000 rows, fine-tuning takes 1,000 passes in turns of 10, which is what the authors' "
+            "20,000 steps in turns of 200 come to at that size.",
             "Fine-tuning shuffles the rows; the authors walk them in stored order.",
             "Convolutions pad both sides alike, so that images of any shape fit.",
             "Views are centred; images get a range of 1, and features a mean column variance of 1.",
@@ -133,8 +138,12 @@ class DEMVC(Method):
 
     gamma: float = Field(default=0.1, ge=0, description="Weight of the clustering loss.")
     pretrain_epochs: int = Field(default=500, ge=1, description="Passes of the autoencoders alone.")
-    steps: int = Field(default=20_000, ge=1, description="Steps of collaborative training.")
-    turn_steps: int = Field(default=200, ge=1, description="Steps before the next view sets the target.")
+    steps: int | None = Field(
+        default=None, ge=1, description="Steps of collaborative training. Unset: 1,000 passes, up to 20,000."
+    )
+    turn_steps: int | None = Field(
+        default=None, ge=1, description="Steps before the next view guides. Unset: 10 passes, up to 200."
+    )
     batch_size: int = Field(default=256, ge=1, description="Rows a step.")
     lr: float = Field(default=1e-3, gt=0, description="Adam's learning rate, in both stages.")
     restarts: int = Field(default=100, ge=1, description="Of k-means; the lowest inertia wins.")
@@ -158,13 +167,20 @@ class DEMVC(Method):
         log_q = log_assignments(codes, network.clusterer.centres)
         return total + self.gamma * F.kl_div(log_q, target.expand_as(log_q), reduction="sum") / len(target)
 
+    def schedule(self, n_rows: int) -> tuple[int, int]:
+        """The steps of collaborative training, and of each turn in it."""
+        batches = math.ceil(n_rows / self.batch_size)
+        steps, turn_steps = min(STEPS, PASSES * batches), min(TURN_STEPS, TURN_PASSES * batches)
+        return self.steps or steps, self.turn_steps or turn_steps
+
     def collaborate(self, network: Network, data: DeviceViews, context: Context) -> None:
+        steps, turn_steps = self.schedule(len(data))
         optimizer, batches = adam(network.parameters(), self.lr), _endless_rows(data, self.batch_size)
-        for turn in context.epochs(math.ceil(self.steps / self.turn_steps), "collaborate"):
+        for turn in context.epochs(math.ceil(steps / turn_steps), "collaborate"):
             guide = partial(network.clusterer.assignments_of, turn % len(data.views))
             target = sharpened(torch.from_numpy(infer(guide, data)).to(data.device))
             losses = []
-            for rows in islice(batches, min(self.turn_steps, self.steps - turn * self.turn_steps)):
+            for rows in islice(batches, min(turn_steps, steps - turn * turn_steps)):
                 with context.autocast():
                     loss = self.objective(network, data[rows], target[rows])
                 losses.append(descend(optimizer, loss))

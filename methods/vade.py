@@ -115,7 +115,10 @@ class VaDE(Method):
             "The views are concatenated, images flattened.",
             "The authors ship pretrained weights but no recipe: ours is 50 epochs of a plain autoencoder.",
             "150 epochs on all data, for the authors' 15 to 3,000 by data set.",
-            "The mixture's weights are a softmax and its variances exponentials, so both stay valid.",
+            "The mixture's weights are a softmax and its variances exponentials, so both stay valid; "
+            "the authors train both unconstrained.",
+            "Memberships count a component's log weight once, and use a log-softmax. The authors' code "
+            "counts it once for each latent dimension, and adds 1e-10 to each density.",
             "The likeliest of 10 starting mixtures is kept; the authors rerun when accuracy is low.",
             "Images are scaled to [0, 1], and each feature view to a mean column variance of 1.",
         ),

@@ -64,3 +64,10 @@ def test_images_of_any_shape_are_rebuilt_at_that_shape(shape):
     rows = torch.rand(2, *shape).flatten(1)
 
     assert decoder(encoder(rows)).shape == rows.shape
+
+
+def test_small_data_gets_the_authors_passes_and_large_data_their_steps():
+    schedules = [DEMVC().schedule(rows) for rows in (203, 720, 5000, 70_000)]
+
+    assert schedules == [(1000, 10), (3000, 30), (20_000, 200), (20_000, 200)]
+    assert DEMVC(steps=30_000, turn_steps=500).schedule(203) == (30_000, 500)
