@@ -13,7 +13,6 @@ from torch import Tensor, nn
 from methods.base import Clustering, Context, Info, Method, Model, Task
 from methods.parts import autoencoders as shared
 from methods.parts.contrast import cluster_contrast, pooled_contrast, unit
-from methods.parts.dense import Dense
 from methods.parts.readout import assign_rows, by_probabilities
 from methods.parts.training import Batch, adam
 
@@ -27,9 +26,9 @@ class Aggregation(nn.Module):
         super().__init__()
         self.branches = nn.ModuleList(
             nn.Sequential(
-                Dense(width, MEMORY_SLOTS, bias=False),
+                nn.Linear(width, MEMORY_SLOTS, bias=False),
                 nn.Softmax(dim=1),
-                Dense(MEMORY_SLOTS, width, bias=False),
+                nn.Linear(MEMORY_SLOTS, width, bias=False),
                 nn.Dropout(DROPOUT),
             )
             for _ in range(branches)
@@ -45,10 +44,10 @@ class Network(nn.Module):
         super().__init__()
         code, joined = settings.code, settings.code * len(widths)
         self.autoencoders = shared.Autoencoders(widths, settings.hidden, code)
-        self.feature_head, self.cluster_head = Dense(code, FEATURE_WIDTH), nn.Linear(code, n_clusters)
+        self.feature_head, self.cluster_head = nn.Linear(code, FEATURE_WIDTH), nn.Linear(code, n_clusters)
         self.aggregation = Aggregation(joined, settings.branches)
-        self.fused_feature_head = Dense(settings.branches * joined, FEATURE_WIDTH)
-        self.fused_cluster_head = Dense(settings.branches * joined, n_clusters)
+        self.fused_feature_head = nn.Linear(settings.branches * joined, FEATURE_WIDTH)
+        self.fused_cluster_head = nn.Linear(settings.branches * joined, n_clusters)
 
     def forward(self, batch: Batch) -> Tensor:
         return self.fused_cluster_head(self.aggregation(self.autoencoders.encode(batch))).softmax(dim=1)
@@ -81,6 +80,7 @@ class Cmvc(Method):
             "That this is the CMVC of the MSRL paper's table is not established.",
             "It follows the authors' code, with the settings of the one data set configured there; "
             "it has not been checked against the paper.",
+            "Clusters come from the fusion that was trained; the authors' scoring calls one that is missing.",
         ),
     )
     quick = {"hidden": (128,), "code": 32, "pretrain_epochs": 5, "epochs": 15, "lr": 3e-3}

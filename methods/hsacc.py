@@ -14,7 +14,6 @@ from torch import Tensor, nn
 
 from methods.base import Clustering, Context, Info, Method, Model, Task
 from methods.parts import autoencoders as shared
-from methods.parts.dense import Dense
 from methods.parts.mlp import mlp
 from methods.parts.readout import assign_rows, by_kmeans
 from methods.parts.training import Batch, adam, train
@@ -35,7 +34,9 @@ def predictors(n_views: int, code: int) -> list[nn.Module]:
         widths = [code, 128, 256, 128, 256, 128, code]
         return [mlp(widths, normalised).append(nn.Softmax(dim=1)) for _ in range(2)]
     trunks = [mlp([code, 128, 64]).append(nn.ReLU()) for _ in range(n_views)]
-    return [nn.Sequential(trunks[source], Dense(64, code)) for source, _ in permutations(range(n_views), 2)]
+    return [
+        nn.Sequential(trunks[source], nn.Linear(64, code)) for source, _ in permutations(range(n_views), 2)
+    ]
 
 
 def information_loss(first: Tensor, second: Tensor) -> Tensor:

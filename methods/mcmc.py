@@ -14,7 +14,6 @@ from torch import Tensor, nn
 from methods.base import Clustering, Context, Info, Method, Model, Task
 from methods.parts import autoencoders as shared
 from methods.parts.contrast import cluster_contrast, spread, unit
-from methods.parts.dense import Dense
 from methods.parts.readout import assign_rows, by_probabilities
 from methods.parts.training import Batch, adam
 
@@ -26,8 +25,8 @@ class Network(nn.Module):
     def __init__(self, widths: Sequence[int], hidden: Sequence[int], code: int, n_clusters: int) -> None:
         super().__init__()
         self.autoencoders = shared.Autoencoders(widths, hidden, code)
-        self.feature_head = Dense(code, FEATURE_WIDTH)
-        self.cluster_head = Dense(FEATURE_WIDTH, n_clusters)
+        self.feature_head = nn.Linear(code, FEATURE_WIDTH)
+        self.cluster_head = nn.Linear(FEATURE_WIDTH, n_clusters)
 
     def forward(self, batch: Batch) -> Tensor:
         # The cluster head is trained on unit features, but the authors predict from unscaled ones.

@@ -14,7 +14,6 @@ from methods.base import Clustering, Context, Info, Method, Model, Task
 from methods.parts import autoencoders as shared
 from methods.parts.centres import kmeans
 from methods.parts.contrast import cluster_contrast, pooled_contrast, unit
-from methods.parts.dense import Dense
 from methods.parts.readout import assign_rows, by_probabilities
 from methods.parts.training import INFERENCE_ROWS, Batch, DeviceViews, adam, infer
 
@@ -25,8 +24,8 @@ class Network(nn.Module):
     def __init__(self, widths: Sequence[int], hidden: Sequence[int], code: int, n_clusters: int) -> None:
         super().__init__()
         self.autoencoders = shared.Autoencoders(widths, hidden, code)
-        self.feature_head = Dense(code, FEATURE_WIDTH)
-        self.cluster_head = Dense(code, n_clusters)
+        self.feature_head = nn.Linear(code, FEATURE_WIDTH)
+        self.cluster_head = nn.Linear(code, n_clusters)
 
     def features(self, batch: Batch) -> Tensor:
         return unit(self.feature_head(self.autoencoders.encode(batch)))

@@ -14,7 +14,6 @@ from torch import Tensor, nn
 from methods.base import Clustering, Context, Info, Method, Model, Task, View
 from methods.parts.centres import kmeans, nearest_centre
 from methods.parts.convolutions import ConvDecoder, ConvEncoder
-from methods.parts.dense import Dense
 from methods.parts.mlp import mlp
 from methods.parts.scalings import rescale
 from methods.parts.training import Batch, DeviceViews, adam, infer, restore, train, weights_of
@@ -32,11 +31,11 @@ class Encoder(nn.Module):
             if view.image_shape is None:
                 return nn.Sequential(mlp([view.width, width, width]), nn.ReLU())
             trunk = ConvEncoder(view.image_shape, settings.channels)
-            return nn.Sequential(trunk, Dense(trunk.width, width), nn.ReLU())
+            return nn.Sequential(trunk, nn.Linear(trunk.width, width), nn.ReLU())
 
         self.trunks = ViewNetworks(task.views, build, settings.share_networks)
-        self.private = nn.ModuleList(Dense(width, 2 * settings.latent) for _ in task.views)
-        self.common = Dense(len(task.views) * width, task.n_clusters)
+        self.private = nn.ModuleList(nn.Linear(width, 2 * settings.latent) for _ in task.views)
+        self.common = nn.Linear(len(task.views) * width, task.n_clusters)
 
     def forward(self, batch: Batch) -> tuple[Gaussian, Tensor]:
         """The private codes, V x n x J, and the common code's log-probabilities, n x K."""
@@ -76,6 +75,7 @@ class MultiVAE(Method):
         departures=(
             "Feature views get an MLP trunk each and a squared error; the authors ran images only.",
             "Where the run is too short for the common code's capacity to reach log K, both grow faster.",
+            "Image views of one shape share a network; the authors separate views from unlike sources.",
             "Batches of 32 on all data; the authors use 64 on their two larger sets.",
             "Images are scaled to [0, 1], and each feature view to a mean column variance of 1.",
         ),

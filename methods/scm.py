@@ -13,7 +13,6 @@ from torch import Tensor, nn
 from methods.base import Clustering, Context, Info, Method, Model, Task
 from methods.parts import autoencoders as shared
 from methods.parts.contrast import pooled_contrast, unit
-from methods.parts.dense import Dense
 from methods.parts.readout import assign_rows, by_kmeans
 from methods.parts.training import Batch, adam, descend
 
@@ -24,7 +23,7 @@ class Network(nn.Module):
     def __init__(self, widths: Sequence[int], hidden: Sequence[int], code: int) -> None:
         super().__init__()
         self.autoencoder = shared.Autoencoders([sum(widths)], hidden, code)
-        self.head = Dense(code, EMBEDDING_WIDTH)
+        self.head = nn.Linear(code, EMBEDDING_WIDTH)
 
     def forward(self, batch: Batch) -> Tensor:
         return unit(self.head(self.autoencoder.encode([torch.hstack(batch)])[0]))

@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from methods.base import Clustering, Context, Info, Method, Model, Task
 from methods.parts import autoencoders as shared
 from methods.parts.contrast import anchored_contrast, unit
-from methods.parts.dense import Dense
 from methods.parts.mlp import mlp
 from methods.parts.readout import assign_rows, by_kmeans
 from methods.parts.training import Batch, adam
@@ -22,7 +21,7 @@ class Network(nn.Module):
     def __init__(self, widths: Sequence[int], hidden: Sequence[int], code: int) -> None:
         super().__init__()
         self.autoencoders = shared.Autoencoders(widths, hidden, code)
-        self.head = Dense(code, EMBEDDING_WIDTH)
+        self.head = nn.Linear(code, EMBEDDING_WIDTH)
         self.fusion = mlp([code * len(widths), FUSION_WIDTH, EMBEDDING_WIDTH])
 
     def fuse(self, codes: Tensor) -> Tensor:

@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from methods.base import Clustering, Context, Info, Method, Model, Task, View
 from methods.parts import autoencoders as shared
 from methods.parts.contrast import anchored_contrast, unit
-from methods.parts.dense import Dense
 from methods.parts.mlp import mlp
 from methods.parts.readout import assign_rows, by_kmeans
 from methods.parts.training import Batch, adam, train
@@ -67,7 +66,7 @@ class Network(nn.Module):
         )
         self.attention = Attention(settings.code, settings.attention == "learned")
         self.fusion = mlp([settings.code, FUSION_WIDTH, EMBEDDING_WIDTH])
-        self.head = Dense(settings.code, EMBEDDING_WIDTH)
+        self.head = nn.Linear(settings.code, EMBEDDING_WIDTH)
 
     def fuse(self, codes: Tensor) -> Tensor:
         return unit(self.fusion(self.attention(codes[:-1], codes[-1])))

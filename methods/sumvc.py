@@ -14,7 +14,6 @@ from methods.base import Clustering, Context, Info, Method, Model, Task, View
 from methods.parts import information_bounds as bounds
 from methods.parts.centres import kmeans, nearest_centre
 from methods.parts.convolutions import ConvDecoder, ConvEncoder
-from methods.parts.dense import Dense
 from methods.parts.mlp import mlp
 from methods.parts.scalings import rescale
 from methods.parts.training import Batch, DeviceViews, adam, infer, restore, train, weights_of
@@ -37,7 +36,7 @@ class Encoder(nn.Module):
             if view.image_shape is None:
                 return mlp([view.width, *settings.hidden, outputs])
             trunk = ConvEncoder(view.image_shape, settings.channels)
-            return nn.Sequential(trunk, Dense(trunk.width, outputs), nn.ReLU())
+            return nn.Sequential(trunk, nn.Linear(trunk.width, outputs), nn.ReLU())
 
         self.views = ViewNetworks(task.views, build)
 
@@ -57,11 +56,11 @@ class Network(nn.Module):
             if view.image_shape is None:
                 return mlp([settings.latent, *reversed(settings.hidden), view.width])
             trunk = ConvDecoder(view.image_shape, settings.channels)
-            return nn.Sequential(Dense(settings.latent, trunk.width), nn.ReLU(), trunk, nn.Sigmoid())
+            return nn.Sequential(nn.Linear(settings.latent, trunk.width), nn.ReLU(), trunk, nn.Sigmoid())
 
         n_views, joined = len(task.views), len(task.views) * settings.latent
         self.encoder, self.decoder = Encoder(task, settings), ViewNetworks(task.views, build)
-        self.classifiers = Dense(joined, n_views * task.n_clusters)
+        self.classifiers = nn.Linear(joined, n_views * task.n_clusters)
         self.class_means = nn.Parameter(CLASS_MEAN_SCALE * torch.randn(n_views, task.n_clusters, joined))
         self.error_weights = [1 if view.image_shape else settings.feature_weight for view in task.views]
 

@@ -11,12 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from methods.parts import winograd
-
 Shape = tuple[int, int, int]
-
-# Winograd's transforms are dense here, so their cost a pixel grows with the side.
-WINOGRAD_UP_TO = 32
 
 
 def _depth(shape: Shape) -> int:
@@ -30,11 +25,6 @@ def _widths(shape: Shape, early: int, late: int) -> list[int]:
 
 def _map_size(shape: Shape) -> tuple[int, int]:
     return math.ceil(shape[1] / 2 ** _depth(shape)), math.ceil(shape[2] / 2 ** _depth(shape))
-
-
-def _winograd_pays(shape: Shape, values: Tensor) -> bool:
-    """cuDNN picks its own algorithms, and bfloat16 has too few digits for the transforms."""
-    return values.is_cpu and not torch.is_autocast_enabled("cpu") and max(shape[1:]) <= WINOGRAD_UP_TO
 
 
 def _to_pixels(maps: Tensor, layer: nn.Module) -> Tensor:
@@ -58,8 +48,6 @@ class ConvEncoder(nn.Module):
         maps = rows.unflatten(1, self.shape)
         if below or beside:
             maps = F.pad(maps, (0, beside, 0, below))
-        if _winograd_pays(self.shape, rows):
-            return winograd.convolve(maps, self.layers).flatten(1)
         maps = maps.to(memory_format=torch.channels_last)
         for layer in self.layers:
             maps = layer(maps).relu_()
@@ -76,13 +64,8 @@ class ConvDecoder(nn.Module):
         self.shape, self.width = shape, 2 * channels * math.prod(_map_size(shape))
 
     def forward(self, features: Tensor) -> Tensor:
-        maps = features.unflatten(1, (-1, *_map_size(self.shape)))
-        if _winograd_pays(self.shape, features):
-            maps = winograd.deconvolve(maps, self.layers)
-        else:
-            *hidden, last = self.layers
-            maps = maps.to(memory_format=torch.channels_last)
-            for layer in hidden:
-                maps = layer(maps).relu_()
-            maps = _to_pixels(maps, last)
-        return maps[:, :, : self.shape[1], : self.shape[2]].flatten(1)
+        *hidden, last = self.layers
+        maps = features.unflatten(1, (-1, *_map_size(self.shape))).to(memory_format=torch.channels_last)
+        for layer in hidden:
+            maps = layer(maps).relu_()
+        return _to_pixels(maps, last)[:, :, : self.shape[1], : self.shape[2]].flatten(1)

@@ -5,8 +5,6 @@ from itertools import pairwise
 
 from torch import nn
 
-from methods.parts.dense import Dense
-
 
 def mlp(
     widths: Sequence[int], hidden: Callable[[int], Sequence[nn.Module]] = lambda width: [nn.ReLU()]
@@ -14,5 +12,5 @@ def mlp(
     """Linear layers through `widths`, with the modules `hidden(width)` after all but the last."""
     layers: list[nn.Module] = []
     for fan_in, fan_out in pairwise(widths[:-1]):
-        layers += [Dense(fan_in, fan_out), *hidden(fan_out)]
-    return nn.Sequential(*layers, Dense(widths[-2], widths[-1]))
+        layers += [nn.Linear(fan_in, fan_out), *hidden(fan_out)]
+    return nn.Sequential(*layers, nn.Linear(widths[-2], widths[-1]))

@@ -9,7 +9,6 @@ from torch import Tensor
 
 from methods.base import Context
 from methods.parts.attention import DENSE_ROWS, noise_reach
-from methods.parts.dense import times
 from methods.parts.kernels import attention, msrl_loss, softmax, update
 from methods.parts.linear_heads import LinearHead
 from methods.parts.products import Products
@@ -20,10 +19,6 @@ _zeros = partial(np.zeros, dtype=np.float32)
 
 Backward = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """From the output's gradient, fills the scores' gradient and returns that of the attended rows."""
-
-
-def _torch_product(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
-    torch.from_numpy(out).copy_(times(torch.from_numpy(left), torch.from_numpy(right)))
 
 
 class Scratch:
@@ -133,17 +128,15 @@ class CompiledStep:
     def _projection(self, rows: np.ndarray) -> tuple[Callable[..., object], Callable[..., object]]:
         """A head's two products, each writing to its second argument."""
         if self.products.exact:
-            # NumPy has less overhead, and PyTorch the faster products.
-            product: Callable[..., object] = np.matmul if len(rows) <= DENSE_ROWS else _torch_product
             return (
-                lambda weight, out: product(rows, weight.T, out),
-                lambda d_hidden, out: product(d_hidden.T, rows, out),
+                lambda weight, out: np.matmul(rows, weight.T, out),
+                lambda d_hidden, out: np.matmul(d_hidden.T, rows, out),
             )
         tensor, multiply = torch.from_numpy, self.products
         factor = multiply.factor(tensor(rows))
         return (
-            lambda weight, out: tensor(out).copy_(times(factor, multiply.factor(tensor(weight)).T)),
-            lambda d_hidden, out: tensor(out).copy_(times(multiply.factor(tensor(d_hidden)).T, factor)),
+            lambda weight, out: tensor(out).copy_(factor @ multiply.factor(tensor(weight)).T),
+            lambda d_hidden, out: tensor(out).copy_(multiply.factor(tensor(d_hidden)).T @ factor),
         )
 
     def draws(self, rows: int, columns: int) -> np.ndarray:

@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 
 from methods.base import Context
-from methods.parts.dense import times
 
 
 def multiplies_bfloat16(device: str) -> bool:
@@ -47,10 +46,10 @@ class Factor:
         """`weight @ rows.T` in float32. Autograd can follow it to the weight."""
         if weight.requires_grad:
             return _Scores.apply(weight, self)
-        return times(self.rounded(weight), self.columns).float()
+        return (self.rounded(weight) @ self.columns).float()
 
     def gradient(self, d_scores: Tensor) -> Tensor:
-        return times(self.rounded(d_scores), self.columns.T).float()
+        return (self.rounded(d_scores) @ self.columns.T).float()
 
 
 class _Scores(torch.autograd.Function):

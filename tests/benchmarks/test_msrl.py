@@ -7,7 +7,7 @@ import torch
 from methods.base import Task
 from methods.msrl import Msrl, Network
 from methods.parts import training
-from tests.benchmarks.floor import bare_products, each_library
+from tests.benchmarks.floor import bare_products
 from tests.plain.msrl import PlainMsrl
 
 PETS, PETS_EPOCH = "msrl, Pets", 37
@@ -37,9 +37,8 @@ def test_pets_plain(measure, pets, device):
     measure(PETS, "plain", lambda: plain.epoch(views, 100), steps=PETS_EPOCH, rounds=20, target="4x ours")
 
 
-@each_library
-def test_pets_floor(measure, library, device):
-    measure(PETS, library, bare_products(library, 100, [512, 512], 37, 500, 500, device), steps=500)
+def test_pets_floor(measure, device):
+    measure(PETS, "floor", bare_products(100, [512, 512], 37, 500, 500, device), steps=500)
 
 
 @each_shape
@@ -62,8 +61,7 @@ def test_large_plain(measure, shape, device):
 
 
 @each_shape
-@each_library
-def test_large_floor(measure, shape, library, device):
+def test_large_floor(measure, shape, device):
     batch, k, *_, target = SHAPES[shape]
-    products = bare_products(library, batch, WIDTHS, k, device=device)
-    measure(f"msrl, {shape}'s shape", library, products, target=target)
+    products = bare_products(batch, WIDTHS, k, device=device)
+    measure(f"msrl, {shape}'s shape", "floor", products, target=target)

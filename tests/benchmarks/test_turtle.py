@@ -4,7 +4,7 @@ import torch
 
 from methods.base import Task
 from methods.turtle import Turtle
-from tests.benchmarks.floor import bare_products, each_library
+from tests.benchmarks.floor import bare_products
 from tests.plain.turtle import PlainTurtle
 
 WORK, STEPS = "turtle, Pets", 20
@@ -25,7 +25,6 @@ def test_plain(measure, pets, device):
     measure(WORK, "plain", lambda: [plain.step(views) for _ in range(STEPS)], steps=STEPS, warm_up=False)
 
 
-@each_library
-def test_floor(measure, library, device):
-    products = bare_products(library, 3680, [512, 512], 37, 12 * STEPS, 11 * STEPS, device)
-    measure(WORK, library, products, steps=STEPS, warm_up=False, target="ours at most 1.25x")
+def test_floor(measure, device):
+    products = bare_products(3680, [512, 512], 37, 12 * STEPS, 11 * STEPS, device)
+    measure(WORK, "floor", products, steps=STEPS, warm_up=False, target="ours at most 1.25x")

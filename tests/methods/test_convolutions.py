@@ -4,7 +4,6 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from methods.parts import convolutions, winograd
 from methods.parts.convolutions import ConvDecoder, ConvEncoder
 
 SHAPES = [(1, 32, 32), (3, 28, 28), (2, 8, 8), (1, 5, 19), (1, 1, 1)]
@@ -31,13 +30,10 @@ def layer_by_layer(network, inputs):
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
 @pytest.mark.parametrize("kind", [ConvEncoder, ConvDecoder])
-@pytest.mark.parametrize("winograd_up_to", [32, 0], ids=["winograd", "channels-last"])
-def test_values_and_gradients_are_those_of_torchs_layers(winograd_up_to, kind, shape, monkeypatch):
+def test_values_and_gradients_are_those_of_torchs_layers(kind, shape):
     torch.manual_seed(0)
     network = kind(shape, channels=4)
     inputs = torch.randn(7, math.prod(shape) if kind is ConvEncoder else network.width)
-    monkeypatch.setattr(winograd, "PIXELS_A_GROUP", 3 * 32 * 32)
-    monkeypatch.setattr(convolutions, "WINOGRAD_UP_TO", winograd_up_to)
 
     tuned = values_and_gradients(network, network(inputs))
     plain = values_and_gradients(network, layer_by_layer(network, inputs))
