@@ -4,7 +4,6 @@ The authors have one program for two views and another for more. Both are here.
 """
 
 from collections.abc import Sequence
-from functools import partial
 from itertools import combinations, permutations
 
 import numpy as np
@@ -12,39 +11,21 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from methods.base import Clustering, Context, Info, Method, Model, Task
+from methods.base import Clustering, Context, Declined, Info, Method, Model, Task
 from methods.parts import autoencoders as shared
 from methods.parts.mlp import mlp
-from methods.parts.readout import assign_rows, by_kmeans
-from methods.parts.training import Batch, adam, train
+from methods.parts.soft_codes import SoftCodes, information_loss, soft_predictor
+from methods.parts.training import Batch
 
 BANDWIDTHS = tuple(2**15 * 0.1 ** (step - 3) for step in range(6))
-MARGINAL_WEIGHT = 10
-"""1 would give plain mutual information; the rest rewards an even use of the code's entries."""
-FLOOR = 2.2e-16
-
-
-def normalised(width: int) -> list[nn.Module]:
-    return [nn.BatchNorm1d(width), nn.ReLU(inplace=True)]
 
 
 def predictors(n_views: int, code: int) -> list[nn.Module]:
     """From one view's code to another's, in the order of `permutations`."""
     if n_views == 2:
-        widths = [code, 128, 256, 128, 256, 128, code]
-        return [mlp(widths, normalised).append(nn.Softmax(dim=1)) for _ in range(2)]
+        return [soft_predictor(code) for _ in range(2)]
     trunks = [mlp([code, 128, 64]).append(nn.ReLU()) for _ in range(n_views)]
-    return [
-        nn.Sequential(trunks[source], nn.Linear(64, code)) for source, _ in permutations(range(n_views), 2)
-    ]
-
-
-def information_loss(first: Tensor, second: Tensor) -> Tensor:
-    """Minus the mutual information of two soft codes, and minus 9 times the entropy of each."""
-    joint = first.T @ second
-    joint = (joint + joint.T) / (2 * joint.sum())
-    joint, margin = joint.clamp_min(FLOOR), joint.sum(dim=1).clamp_min(FLOOR).log()
-    return -(joint * (joint.log() - MARGINAL_WEIGHT * (margin[:, None] + margin))).sum()
+    return [nn.Sequential(trunks[source], nn.Linear(64, code)) for source, _ in permutations(range(n_views), 2)]
 
 
 def discrepancy(codes: Tensor) -> Tensor:
@@ -66,21 +47,11 @@ def discrepancy(codes: Tensor) -> Tensor:
     return own + len(codes) * kernel(fused, fused)
 
 
-class Network(nn.Module):
+class Network(SoftCodes):
     def __init__(self, widths: Sequence[int], hidden: Sequence[int], code: int) -> None:
-        super().__init__()
-        self.autoencoders = shared.Autoencoders(widths, hidden, code, normalised)
-        for view, width in enumerate(widths):
-            self.autoencoders.decoders[view] = nn.Sequential(
-                self.autoencoders.decoders[view], *normalised(width)
-            )
+        super().__init__(widths, hidden, code)
+        self.routes = [(source, target) for source, target in permutations(range(len(widths)), 2)]
         self.predictors = nn.ModuleList(predictors(len(widths), code))
-
-    def codes(self, batch: Batch) -> Tensor:
-        return self.autoencoders.encode(batch).float().softmax(dim=2)
-
-    def forward(self, batch: Batch) -> Tensor:
-        return torch.hstack(self.codes(batch).unbind())
 
     def loss(self, batch: Batch, predict: bool) -> Tensor:
         codes, n_views = self.codes(batch), len(batch)
@@ -88,10 +59,7 @@ class Network(nn.Module):
         with torch.autocast(codes.device.type, enabled=False):
             information = torch.stack([information_loss(*pair) for pair in combinations(codes, 2)]).mean()
             alignment = discrepancy(codes)
-        prediction = codes.new_zeros(())
-        if predict:
-            for predictor, (source, target) in zip(self.predictors, permutations(codes, 2)):
-                prediction = prediction + nn.functional.mse_loss(predictor(source), target)
+        prediction = self.prediction_error(codes) if predict else 0
         if n_views == 2:
             return 0.1 * reconstruction + 10 * information + alignment + 0.1 * prediction
         per_view = 0.1 * reconstruction + 5 * alignment + 0.1 * prediction / (n_views - 1)
@@ -106,11 +74,13 @@ class Hsacc(Method):
         source="Ding et al., NeurIPS 2025",
         min_views=2,
         inductive=True,
+        takes_absent_views=True,
         departures=(
             "The last epoch is scored; the authors' code keeps the best epoch by labels.",
             "One setting for all data; the authors set the seed, and for some data the code's width, "
             "the kernel and the loss weights.",
-            "Every row has every view, so the predictors add a loss but complete nothing.",
+            "A view goes to [0, 1] after the run's own scaling; the authors start from the raw view, "
+            "as `--scaling none` does, and leave some data sets raw.",
             "Every full batch is used; the authors' code drops the last batch even when it is full.",
             "New rows take the nearest k-means centre.",
         ),
@@ -133,18 +103,20 @@ class Hsacc(Method):
     lr: shared.Rate = 1e-4
 
     def fit(self, task: Task, context: Context) -> Clustering:
-        data, scalings = shared.unit_views(task, context, by_column=False)
-        network = Network(task.widths, self.hidden, self.code).to(context.device)
-        optimizer = adam(network.parameters(), self.lr)
         usual_epochs, usual_warmup = (500, 100) if len(task.views) == 2 else (200, 50)
-        epochs = self.epochs or usual_epochs
-        warmup = min(usual_warmup if self.warmup_epochs is None else self.warmup_epochs, epochs)
-
-        size = self.batch_size
-        for stage, count, predict in ("warmup", warmup, False), ("train", epochs - warmup, True):
-            loss = partial(network.loss, predict=predict)
-            train(loss, optimizer, data, context, epochs=count, batch_size=size, stage=stage, drop_last=True)
-        return by_kmeans(network, data, scalings, task.n_clusters, context.seed)
+        return Network(task.widths, self.hidden, self.code).fit(
+            task,
+            context,
+            epochs=self.epochs or usual_epochs,
+            warmup=usual_warmup if self.warmup_epochs is None else self.warmup_epochs,
+            batch_size=self.batch_size,
+            lr=self.lr,
+        )
 
     def predict(self, model: Model, task: Task, context: Context) -> np.ndarray:
-        return assign_rows(Network(task.widths, self.hidden, self.code), model, task, context)
+        network = Network(task.widths, self.hidden, self.code)
+        if not any(name.startswith("network.predictors.") for name in model):
+            if not task.present.all():
+                raise Declined("this model was stored without the predictors of absent views; fit it again")
+            del network.predictors
+        return network.assign(model, task, context)
