@@ -8,25 +8,25 @@ import numpy as np
 import pytest
 import torch
 
-from methods.parts.kernels import jit
+from methods.parts import jit
 
 
 @pytest.fixture
 def kernels():
     """Imported late: importing compiles, and the tests' cache folder is set by a fixture."""
-    return lambda name: importlib.import_module(f"methods.parts.kernels.{name}")
+    return importlib.import_module("methods.parts.kernels")
 
 
 def test_the_vectorised_exponential_has_float32s_accuracy(kernels):
     powers = np.linspace(-50, 0, 2001, dtype=np.float32)
-    exp = kernels("softmax").exp
+    exp = kernels.exp
 
     np.testing.assert_allclose([exp(power) for power in powers], np.exp(powers.astype(float)), rtol=5e-6)
     assert exp(-1e30) == exp(-50)
 
 
 def test_the_compiled_adam_is_pytorchs(kernels):
-    update, rng = kernels("update"), np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     values, moments = np.zeros(40, np.float32), np.zeros((2, 40), np.float32)
     theirs = torch.zeros(40)
     optimizer = torch.optim.Adam([theirs], lr=0.01)
@@ -34,7 +34,7 @@ def test_the_compiled_adam_is_pytorchs(kernels):
     for step in range(1, 31):
         # Down to gradients so small that epsilon matters.
         gradient = (rng.standard_normal(40) * np.logspace(-10, 2, 40)).astype(np.float32)
-        update.adam(values, gradient, moments, *update.corrected(0.01, step))
+        kernels.adam(values, gradient, moments, *kernels.corrected(0.01, step))
         theirs.grad = torch.tensor(gradient)
         optimizer.step()
 
@@ -42,9 +42,9 @@ def test_the_compiled_adam_is_pytorchs(kernels):
 
 
 def test_compiled_kernels_are_kept_in_the_users_cache(kernels):
-    kept = Path(kernels("update").adam.stats.cache_path)
+    kept = Path(kernels.adam.stats.cache_path)
 
-    assert kept.is_relative_to(os.environ["BENCH_CACHE_DIR"]) and any(kept.glob("update.adam*"))
+    assert kept.is_relative_to(os.environ["BENCH_CACHE_DIR"]) and any(kept.glob("kernels.adam*"))
 
 
 def test_a_kernel_works_uncached_where_the_cache_cannot_be_written(tmp_path, monkeypatch):

@@ -10,7 +10,7 @@ from bench.locations import PRESETS
 from methods.base import Context, Task
 from methods.context import Diverged
 from methods.msrl import Msrl, MsrlAvg, Network, default_batch_size, loss_terms
-from methods.parts.attention import DENSE_ROWS, attend, dense_attention, noise_reach, sorted_attention
+from methods.msrl.attention import DENSE_ROWS, attend, dense_attention, noise_reach, sorted_attention
 from methods.parts.training import DeviceViews
 from tests.plain.msrl import PlainMsrl
 

@@ -7,8 +7,8 @@ from torch.linalg import inv, matrix_norm
 from torch.nn.functional import normalize
 
 from methods.base import Context, Task, View
-from methods.parts.low_rank import cap_singular_values, low_rank_representation, row_space
 from methods.rmsl import RMSL, Branch
+from methods.rmsl.low_rank import cap_singular_values, low_rank_representation, row_space
 
 N = 24
 

@@ -4,8 +4,8 @@ import entmax
 import pytest
 import torch
 
-from methods.parts.entmax import entmax15
 from methods.sagl import Branch, loss_terms
+from methods.sagl.entmax import entmax15
 
 
 @pytest.mark.parametrize("scale", [0, 0.01, 1, 30, 1e4])

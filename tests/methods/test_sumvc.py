@@ -5,9 +5,8 @@ import pytest
 import torch
 
 from methods.base import Context, Task
-from methods.parts import information_bounds as bounds
 from methods.parts.variational import Gaussian
-from methods.sumvc import SCMVC, SUMVC, Network
+from methods.sumvc import SCMVC, SUMVC, Network, bounds
 from tests.plain.sumvc import PlainSUMVC
 
 

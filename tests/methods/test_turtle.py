@@ -4,9 +4,9 @@ import torch
 from torch import nn
 
 from methods.base import Context, Task
-from methods.parts.probes import Probe, fastest_probe
-from methods.parts.products import Factor, Products
-from methods.turtle import Turtle
+from methods.parts.products import Products
+from methods.turtle import Turtle, fastest_probe
+from methods.turtle.probe import Factor, Probe
 from tests.plain.turtle import PlainTurtle
 
 WIDTHS, K = [12, 7, 9], 4

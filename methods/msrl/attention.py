@@ -7,10 +7,10 @@ clusters, and the scores `u` and `w` are views x rows.
 import torch
 from torch import Tensor
 
-from methods.parts.kernels import VARIANCE_FLOOR
-
 DENSE_ROWS = 256
 """Batches up to this size use the rows x rows matrix: it is no slower there, and its dropout is exact."""
+VARIANCE_FLOOR = 1e-12
+"""Under the square root of the noise that stands in for dropout."""
 
 
 def attend(hidden: Tensor, u: Tensor, w: Tensor, dropout: float) -> Tensor:

@@ -8,8 +8,10 @@ import torch
 from torch import Tensor
 
 from methods.base import Context
-from methods.parts.attention import DENSE_ROWS, noise_reach
-from methods.parts.kernels import attention, msrl_loss, softmax, update
+from methods.msrl import attention_kernels as attention
+from methods.msrl import kernels
+from methods.msrl.attention import DENSE_ROWS, VARIANCE_FLOOR, noise_reach
+from methods.parts.kernels import adam, corrected
 from methods.parts.linear_heads import LinearHead
 from methods.parts.products import Products
 from methods.parts.training import DeviceViews
@@ -50,12 +52,12 @@ class Branch:
         self.gradients = [self.d_direction.reshape(-1), self.d_small[:2].reshape(-1), *self.d_small[2:]]
         self.moments = [_zeros((2, len(values))) for values in self.parameters]
         self.weight, self.norms = np.empty_like(self.direction), np.empty_like(self.length)
-        update.normalise(self.direction, self.length, self.norms, self.weight)
+        kernels.normalise(self.direction, self.length, self.norms, self.weight)
 
     def descend(self, rate: float, epsilon: float) -> None:
         for values, gradient, moments in zip(self.parameters, self.gradients, self.moments):
-            update.adam(values, gradient, moments, rate, epsilon)
-        update.normalise(self.direction, self.length, self.norms, self.weight)
+            adam(values, gradient, moments, rate, epsilon)
+        kernels.normalise(self.direction, self.length, self.norms, self.weight)
 
 
 class CompiledStep:
@@ -88,7 +90,7 @@ class CompiledStep:
         terms = self.differentiate(batch)
         self.steps += 1
         for branch in self.branches:
-            branch.descend(*update.corrected(self.lr, self.steps))
+            branch.descend(*corrected(self.lr, self.steps))
         return terms
 
     def _gather(self, view: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -110,9 +112,9 @@ class CompiledStep:
             project(branch.weight, hidden)
             attention.score(hidden, branch.bias, branch.vector, terms)
             passes.append((hidden, attend(hidden, terms, mixed), project_backward))
-            softmax.residual_softmax(hidden, mixed, logs[view], shares[view], usage[view])
+            kernels.residual_softmax(hidden, mixed, logs[view], shares[view], usage[view])
 
-        values = msrl_loss.loss_backward(logs, shares, usage, *self.objective, d_output)
+        values = kernels.loss_backward(logs, shares, usage, *self.objective, d_output)
 
         for branch, d_view, (hidden, backward, project_backward) in zip(self.branches, d_output, passes):
             d_scores = _zeros((2, rows))
@@ -120,7 +122,7 @@ class CompiledStep:
             branch.d_small.fill(0)
             attention.score_backward(hidden, branch.vector, d_scores, d_view, d_hidden, branch.d_small)
             project_backward(d_hidden, branch.d_direction)
-            update.normalisation_backward(
+            kernels.normalisation_backward(
                 branch.direction, branch.length, branch.norms, branch.d_direction, branch.d_small[3]
             )
         return values
@@ -160,7 +162,7 @@ class CompiledStep:
         order = np.concatenate([terms[attention.W], -terms[attention.U]]).argsort()
         saved = mixed, self.scratch.take(*hidden.shape), _empty(len(hidden))
         attention.sorted_forward(
-            hidden, terms, order, self.draws(*hidden.shape), noise_reach(self.dropout), *saved
+            hidden, terms, order, self.draws(*hidden.shape), noise_reach(self.dropout), VARIANCE_FLOOR, *saved
         )
 
         def backward(d_output: np.ndarray, d_scores: np.ndarray) -> np.ndarray:

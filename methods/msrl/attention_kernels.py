@@ -1,4 +1,4 @@
-"""The attention of `methods.parts.attention` for one view, forward and backward.
+"""The attention of `methods.msrl.attention` for one view, forward and backward.
 
 `terms` holds four numbers for each row: its scores U and W, and the weights FLAT (which it gives to
 rows j with w_j <= -u_i) and RISING (which it gets from all other rows).
@@ -6,8 +6,7 @@ rows j with w_j <= -u_i) and RISING (which it gets from all other rows).
 
 import numpy as np
 
-from methods.parts.kernels import VARIANCE_FLOOR
-from methods.parts.kernels.jit import DRAW_VALUES, ONE, ZERO, Draws, Matrix, Order, Real, Vector, kernel
+from methods.parts.jit import DRAW_VALUES, ONE, ZERO, Draws, Matrix, Order, Real, Vector, kernel
 
 U, W, FLAT, RISING = range(4)
 # Smaller weights are lost in a float32 sum, and their squares would be slow denormals.
@@ -95,6 +94,7 @@ def sorted_forward(
     order: Order,
     draws: Draws,
     reach: Real,
+    floor: Real,
     mixed: Matrix,
     slopes: Matrix,
     totals: Vector,
@@ -133,7 +133,7 @@ def sorted_forward(
             share = ONE / totals[i]
             for k in range(clusters):
                 noise = (np.float32(draws[i, k]) - middle) * (reach / middle)
-                root = np.sqrt(slopes[i, k] + squares[k] + np.float32(VARIANCE_FLOOR))
+                root = np.sqrt(slopes[i, k] + squares[k] + floor)
                 mixed[i, k] = (mixed[i, k] + sums[k] + noise * root) * share
                 slopes[i, k] = noise / root
 

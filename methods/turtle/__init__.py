@@ -11,10 +11,10 @@ from torch import Tensor, nn
 
 from methods.base import Clustering, Context, Info, Method, Model, Task
 from methods.parts.linear_heads import LinearHead, embedding_scale, read_out
-from methods.parts.probes import fastest_probe
-from methods.parts.products import Factor, Products
+from methods.parts.products import Products
 from methods.parts.scalings import rescale, scaling_arrays
 from methods.parts.training import DeviceViews, adam, descend, restore, weights_of
+from methods.turtle.probe import Factor, Probe
 
 STEPS_BETWEEN_LOGS = 20
 SCORE_RANGE = 40
@@ -23,6 +23,14 @@ SCORE_RANGE = 40
 
 def mean(tensors: list[Tensor]) -> Tensor:
     return sum(tensors[1:], tensors[0]) / len(tensors)
+
+
+def fastest_probe(context: Context) -> type[Probe]:
+    if torch.device(context.device).type != "cpu":
+        return Probe
+    with context.compiling():
+        from methods.turtle.kernels import CompiledProbe
+    return CompiledProbe
 
 
 class Labeller(nn.Module):

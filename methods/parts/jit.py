@@ -1,4 +1,8 @@
-"""Compile a kernel from its annotations, and keep the result between runs."""
+"""Compile a Numba kernel from its annotations, and keep the result between runs.
+
+Importing a file of kernels compiles them, or loads them from the user's cache. Its name must end in
+`kernels.py`, and its constants must be its own or this file's: the cache watches no other file.
+"""
 
 import hashlib
 import inspect
@@ -31,7 +35,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 @cache
 def _cache_folder() -> str | None:
     """Named after all the kernels' source, since Numba does not notice a change in a callee's file."""
-    source = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    here = Path(__file__)
+    source = b"".join(path.read_bytes() for path in [here, *sorted(here.parents[1].glob("*/*kernels.py"))])
     root = Path(os.environ.get("BENCH_CACHE_DIR") or user_cache_path("multiview-bench"))
     folder = root / "kernels" / hashlib.sha256(source).hexdigest()[:16]
     try:

@@ -1,6 +1,6 @@
 """MSRL: a linear head a view, attention across the batch, and agreement between the views' assignments.
 
-Equation numbers are the paper's. On a CPU the training step runs as `methods.parts.msrl_step`, which
+Equation numbers are the paper's. On a CPU the training step runs as `compiled_step.py`, which
 the tests hold to the model and the loss written here.
 """
 
@@ -13,7 +13,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from methods.base import Clustering, Context, Info, Method, Model, Task
-from methods.parts.attention import attend
+from methods.msrl.attention import attend
 from methods.parts.linear_heads import Centring, LinearHead, embedding_scale, read_out
 from methods.parts.scalings import rescale, scaling_arrays
 from methods.parts.training import Batch, DeviceViews, adam, descend, restore, weights_of
@@ -141,7 +141,7 @@ class Msrl(Method):
 
     def compiled_step(self, network: Network, context: Context) -> Step:
         with context.compiling():
-            from methods.parts.msrl_step import CompiledStep
+            from methods.msrl.compiled_step import CompiledStep
         settings = self.model_dump(include={"lr", "alpha", "beta", "dropout"})
         heads: Any = network.heads
         return CompiledStep(heads, network.vectors, context, released=self.loss == "released", **settings)

@@ -12,7 +12,7 @@ from methods.base import Clustering, Context, Info, Method, Task, View
 from methods.parts.centres import kmeans
 from methods.parts.eigenvectors import normalise_in_place, top_eigenvectors
 from methods.parts.joining import joined
-from methods.parts.low_rank import (
+from methods.rmsl.low_rank import (
     cap_singular_values,
     low_rank_representation,
     ridge_representation,

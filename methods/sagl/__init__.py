@@ -9,11 +9,11 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from methods.base import Clustering, Context, Info, Method, Model, Task
-from methods.parts.entmax import entmax15
 from methods.parts.linear_heads import Centring, LinearHead, embedding_scale, read_out
 from methods.parts.mlp import mlp
 from methods.parts.scalings import rescale, scaling_arrays
 from methods.parts.training import Batch, DeviceViews, adam, restore, train, weights_of
+from methods.sagl.entmax import entmax15
 
 FLOOR = 1e-8
 

@@ -1,8 +1,34 @@
-"""MSRL's three loss terms and their gradient. Arrays are views x rows x clusters."""
+"""MSRL's softmax, loss and weight normalisation, compiled. A stack is views x rows x clusters."""
 
 import numpy as np
 
-from methods.parts.kernels.jit import ONE, ZERO, Flag, Matrix, Real, Stack, kernel
+from methods.parts.jit import ONE, ZERO, Flag, Matrix, Real, Stack, Vector, kernel
+from methods.parts.kernels import exp
+
+
+@kernel
+def residual_softmax(hidden: Matrix, mixed: Matrix, logs: Matrix, shares: Matrix, usage: Vector) -> None:
+    """By row, of hidden + mixed. `usage` sums the rows of `shares`."""
+    rows, clusters = hidden.shape
+    for i in range(rows):
+        top = np.float32(-np.inf)
+        for k in range(clusters):
+            top = max(top, hidden[i, k] + mixed[i, k])
+        for k in range(clusters):
+            logs[i, k] = hidden[i, k] + mixed[i, k] - top
+    powers, results = logs.reshape(-1), shares.reshape(-1)
+    for cell in range(len(powers)):
+        results[cell] = exp(powers[cell])
+    for i in range(rows):
+        total = ZERO
+        for k in range(clusters):
+            total += shares[i, k]
+        scale, shift = ONE / total, np.log(total)
+        for k in range(clusters):
+            share = shares[i, k] * scale
+            shares[i, k] = share
+            usage[k] += share
+            logs[i, k] -= shift
 
 
 @kernel
@@ -61,3 +87,30 @@ def loss_backward(
             for k in range(clusters):
                 d_output[view, i, k] = (d_logs[k] - shares[view, i, k] * total) * per_row
     return pseudo_label / rows, diversity, consistency / rows
+
+
+@kernel
+def normalisation_backward(
+    direction: Matrix, length: Vector, norms: Vector, gradient: Matrix, d_length: Vector
+) -> None:
+    """Turn `gradient` from the weight's into the direction's."""
+    for k in range(direction.shape[0]):
+        along = ZERO
+        for j in range(direction.shape[1]):
+            along += gradient[k, j] * direction[k, j]
+        d_length[k] = along / norms[k]
+        scale, along = length[k] / norms[k], along / (norms[k] * norms[k])
+        for j in range(direction.shape[1]):
+            gradient[k, j] = scale * (gradient[k, j] - along * direction[k, j])
+
+
+@kernel
+def normalise(direction: Matrix, length: Vector, norms: Vector, weight: Matrix) -> None:
+    for k in range(direction.shape[0]):
+        total = ZERO
+        for j in range(direction.shape[1]):
+            total += direction[k, j] * direction[k, j]
+        norms[k] = np.sqrt(total)
+        scale = length[k] / norms[k]
+        for j in range(direction.shape[1]):
+            weight[k, j] = scale * direction[k, j]

@@ -1,11 +1,45 @@
 """TURTLE's inner loop: a softmax regression on soft targets, with its gradient in closed form."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
 from methods.base import Context
-from methods.parts.products import Factor
+from methods.parts.products import Products
 from methods.parts.training import adam
+
+
+class Factor:
+    """One view of a batch, as the fixed factor of many products with a linear layer's weights.
+
+    With few clusters, a CPU is fastest with scores as clusters x rows and the view transposed in memory.
+    Rows that will be `reused` repay that copy.
+    """
+
+    def __init__(self, rows: Tensor, products: Products, reused: bool = False) -> None:
+        self.rounded, columns = products.factor, products.factor(rows).T
+        self.columns = columns.contiguous() if reused and rows.is_cpu else columns
+
+    def scores(self, weight: Tensor) -> Tensor:
+        """`weight @ rows.T` in float32. Autograd can follow it to the weight."""
+        if weight.requires_grad:
+            return _Scores.apply(weight, self)
+        return (self.rounded(weight) @ self.columns).float()
+
+    def gradient(self, d_scores: Tensor) -> Tensor:
+        return (self.rounded(d_scores) @ self.columns.T).float()
+
+
+class _Scores(torch.autograd.Function):
+    @staticmethod
+    def forward(step: Any, weight: Tensor, factor: Factor) -> Tensor:
+        step.factor = factor
+        return factor.scores(weight.detach())
+
+    @staticmethod
+    def backward(step: Any, d_scores: Tensor) -> tuple[Tensor, None]:
+        return step.factor.gradient(d_scores), None
 
 
 class Probe:
@@ -46,11 +80,3 @@ class Probe:
 
     def _descend(self) -> None:
         self.optimizer.step()
-
-
-def fastest_probe(context: Context) -> type[Probe]:
-    if torch.device(context.device).type != "cpu":
-        return Probe
-    with context.compiling():
-        from methods.parts.kernels.probe import CompiledProbe
-    return CompiledProbe

@@ -11,13 +11,13 @@ from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
 from methods.base import Clustering, Context, Info, Method, Model, Task, View
-from methods.parts import information_bounds as bounds
 from methods.parts.centres import kmeans, nearest_centre
 from methods.parts.convolutions import ConvDecoder, ConvEncoder
 from methods.parts.mlp import mlp
 from methods.parts.scalings import rescale
 from methods.parts.training import Batch, DeviceViews, adam, infer, restore, train, weights_of
 from methods.parts.variational import Gaussian, ViewNetworks, decodable_data
+from methods.sumvc import bounds
 
 PICTURES_A_VIEW = 8
 RESTARTS = 100
