@@ -1,5 +1,6 @@
 """The interface that every clusterer implements."""
 
+import sys
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -7,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-import torch
 from pydantic import BaseModel, ConfigDict
 
 from methods.context import Context, exact_convolutions
@@ -132,6 +132,12 @@ class Method(BaseModel):
 
 @contextmanager
 def _seeded(context: Context) -> Iterator[None]:
+    # A method that uses torch has imported it by now, and any other must not pay for it.
+    if "torch" not in sys.modules:
+        yield
+        return
+    import torch
+
     device = torch.device(context.device)
     with torch.random.fork_rng([device] if device.type == "cuda" else []), exact_convolutions():
         torch.manual_seed(context.seed)

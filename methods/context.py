@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, SupportsFloat
+from typing import TYPE_CHECKING, Literal, SupportsFloat
 
 import numpy as np
-import torch
+
+if TYPE_CHECKING:
+    import torch
 
 Precision = Literal["float32", "bfloat16"]
 
@@ -20,6 +22,8 @@ class Diverged(ArithmeticError):
 
 def exact_convolutions() -> AbstractContextManager[None]:
     """By default, cuDNN rounds float32 factors to 10 bits, and adds in an order that varies."""
+    import torch
+
     return torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
 
 
@@ -59,7 +63,9 @@ class Context:
     def warn(self, message: str) -> None:
         self.warnings.append(message)
 
-    def autocast(self) -> torch.autocast:
+    def autocast(self) -> "torch.autocast":
         """Run products in the run's precision."""
+        import torch
+
         kind = torch.device(self.device).type
         return torch.autocast(kind, torch.bfloat16, enabled=self.precision == "bfloat16")
