@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import fmean, stdev
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError, create_model
 
 from bench.errors import InputError
 from bench.files import atomic, explain, fingerprint
-from bench.record import Record, RunSpec, settings_text
+from bench.record import AXES, Identity, Record, RunSpec, settings_text
 
 FORMAT = 1
 MIN_SEEDS = 3
@@ -21,29 +21,37 @@ MIN_TOLERANCE = 0.02
 """Seeds may all agree where another processor's rounding still moves a few rows."""
 
 
-class Cell(BaseModel):
+_SHARED: dict[str, Any] = {
+    name: (field.annotation, field.default)
+    for name, field in Identity.model_fields.items()
+    if AXES[name].in_baseline
+}
+if TYPE_CHECKING:
+    _Axes = Identity
+else:
+    _Axes = create_model("_Axes", **_SHARED)
+
+
+class Cell(_Axes):
     """What fresh and stored runs must share. Revision and default settings are what is being checked."""
 
-    method: str
-    overrides: dict[str, Any] = {}
-    effort: str
-    precision: str = "float32"
+    overrides: dict[str, Any] = Field(default_factory=dict)
     dataset: str
     views: list[str]
     split: str | None = None
-    n_clusters: int
 
     @classmethod
     def of(cls, run: RunSpec) -> "Cell":
         return cls(**run.model_dump(include=set(Cell.model_fields)))
 
     @property
-    def key(self) -> str:
+    def id(self) -> str:
         return fingerprint(self.model_dump(include=set(Cell.model_fields)))
 
     @property
     def label(self) -> str:
-        changes = settings_text(self.overrides)
+        marks = [AXES[name].mark(getattr(self, name)) for name in _SHARED if name != "effort"]
+        changes = ", ".join(filter(None, [settings_text(self.overrides), *marks]))
         return f"{self.method} ({changes})" if changes else self.method
 
 
@@ -76,7 +84,7 @@ def read_baseline(path: Path) -> dict[str, StoredCell]:
         raise InputError(f"{path} is not a baseline: {explain(error, _File, 'key')[:300]}") from error
     if stored.format > FORMAT:
         raise InputError(f"{path} has format {stored.format}, but this release knows only up to {FORMAT}")
-    return {cell.key: cell for cell in stored.cells}
+    return {cell.id: cell for cell in stored.cells}
 
 
 def write_baseline(path: Path, cells: Iterable[StoredCell]) -> None:
@@ -125,7 +133,7 @@ def _judged(cell: StoredCell, metric: str, fresh: list[float] | None) -> Finding
 def _by_cell(records: Sequence[Record]) -> dict[str, list[Record]]:
     cells = defaultdict(list)
     for record in records:
-        cells[Cell.of(record).key].append(record)
+        cells[Cell.of(record).id].append(record)
     return cells
 
 

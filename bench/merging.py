@@ -34,6 +34,8 @@ def _copy_runs(source: Store, target: Store, records_only: bool) -> Counter[str]
     for key in set() if records_only else {record.data_key for record in records}:
         if not target.has_data(key) and (facts := source.data_facts(key)):
             target.put_data(key, facts, source.data_arrays(key))
+    for request in [] if records_only else source.requests():
+        target.put_request(request)
     return Counter(_copy_run(record, source, target, records_only) for record in records)
 
 

@@ -1,8 +1,9 @@
 """What is stored about a run and about its data. A new field needs a default, so old records still open."""
 
 import json
-from collections.abc import Mapping
-from typing import Any, Literal
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -12,6 +13,7 @@ Status = Literal["ok", "skipped", "failed", "timeout", "out_of_memory"]
 Protocol = Literal["transductive", "held-out"]
 Effort = Literal["quick", "full"]
 RowOrder = Literal["shuffled", "file"]
+Side = Literal["row", "column"]
 
 LABEL_SCORES = ("acc", "nmi", "ari", "purity", "balanced_acc", "fscore", "pair_precision", "recall")
 LABEL_FREE_SCORES = ("silhouette", "neighbour_agreement")
@@ -21,6 +23,7 @@ COSTS = (
     "predict_seconds",
     "predict_cpu_seconds",
     "compile_seconds",
+    "fill_seconds",
     "peak_memory_mb",
     "baseline_memory_mb",
     "peak_gpu_memory_mb",
@@ -37,27 +40,48 @@ def _value_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":")).removesuffix(".0")
 
 
+@dataclass(frozen=True)
+class Axis:
+    """How a field of `Identity` shows in tables, MLflow and baselines."""
+
+    side: Side | None = None
+    """Runs that differ in it never share a table's row, or its column."""
+    mark: Callable[[Any], str] = lambda value: ""
+    """What a label says of a value; nothing of the usual one."""
+    in_baseline: bool = True
+    """Whether fresh runs must equal a baseline's in it. If not, a change in it is what `check` judges."""
+
+
+def _unless(usual: Any, text: str = "{}") -> Callable[[Any], str]:
+    return lambda value: "" if value == usual else text.format(value)
+
+
 class Identity(BaseModel):
-    """All that decides a run's result. Two runs with one identity are the same run."""
+    """All that decides a run's result. Two runs with one identity are the same run.
+
+    A new axis is one field here, with an `Axis` and with the default that earlier runs had.
+    """
 
     model_config = ConfigDict(frozen=True)
 
-    method: str
-    revision: str
-    """The method's revision; for a user's own method, with a hash of its file."""
-    settings: dict[str, Any]
-    effort: Effort
-    preset: str | None = None
+    method: Annotated[str, Axis("row")]
+    revision: Annotated[str, Axis("row", in_baseline=False)]
+    """The method's revision; for a user's own method, with a hash of its code."""
+    settings: Annotated[dict[str, Any], Axis(in_baseline=False)]
+    """Under a preset they vary along a row, so tables go by `overrides`."""
+    effort: Annotated[Effort, Axis("row", _unless("full"))]
+    preset: Annotated[str | None, Axis("row", _unless(None, "label-tuned"), in_baseline=False)] = None
     """The label-tuned preset that supplied settings, if one did."""
-    data_digest: str
-    scaling: list[str]
-    protocol: Protocol
-    row_order: RowOrder = "shuffled"
-    precision: Literal["float32", "bfloat16"] = "float32"
-    corruption: str | None = None
+    data_digest: Annotated[str, Axis("column", in_baseline=False)]
+    scaling: Annotated[list[str], Axis("column", in_baseline=False)]
+    protocol: Annotated[Protocol, Axis("column", in_baseline=False)]
+    row_order: Annotated[RowOrder, Axis(mark=_unless("shuffled", "file order"))] = "shuffled"
+    precision: Annotated[Literal["float32", "bfloat16"], Axis("row", _unless("float32"))] = "float32"
+    corruption: Annotated[str | None, Axis("column", _unless(None))] = None
     """What was done to complete data, such as `missing=0.5`."""
-    n_clusters: int
-    seed: int
+    n_clusters: Annotated[int, Axis("column")]
+    """0 where a method that finds k itself was given none."""
+    seed: Annotated[int, Axis(in_baseline=False)]
 
     @property
     def id(self) -> str:
@@ -70,10 +94,25 @@ class Identity(BaseModel):
             }
         )
 
+    def key(self, side: Side) -> Hashable:
+        """Equal for runs that may share a table's row, or its column."""
+        return tuple(repr(getattr(self, name)) for name, axis in AXES.items() if axis.side == side)
+
+    def marks(self, side: Side | None = None) -> dict[str, str]:
+        """By axis, what a label says of those that are off their usual value: of one side, or of all."""
+        texts = {
+            name: axis.mark(getattr(self, name)) for name, axis in AXES.items() if side in (None, axis.side)
+        }
+        return {name: text for name, text in texts.items() if text}
+
     @property
     def data_key(self) -> str:
-        """Names the stored `DataFacts` of this run."""
-        return fingerprint([self.data_digest, self.scaling])
+        """Names the stored `DataFacts` of this run. Scaling is fitted afresh under each mask."""
+        masked = self.corruption is not None and self.corruption.startswith("missing=")
+        return fingerprint([self.data_digest, self.scaling, *([self.corruption, self.seed] * masked)])
+
+
+AXES: dict[str, Axis] = {name: field.metadata[0] for name, field in Identity.model_fields.items()}
 
 
 class RunSpec(Identity):
@@ -83,6 +122,8 @@ class RunSpec(Identity):
     """The name or `module:Class` that finds the method again."""
     method_file: str | None = None
     """The file of a user's own method."""
+    method_modules: list[str] = []
+    """The files of the user's other modules that it imports, directly or not."""
     overrides: dict[str, Any] = {}
     """The settings that differ from the method's own at this effort."""
     uses_class_names: bool = False
@@ -96,7 +137,9 @@ class RunSpec(Identity):
     """Rows scored."""
     n_fitted: int
     n_views: int
-    k_source: Literal["labels", "card", "user", "sweep"]
+    k_source: Literal["labels", "card", "user", "sweep", "estimated", "method"]
+    k_candidates: list[tuple[int, float]] = []
+    """Where k was estimated: (k, score) of the estimate, then of the runners-up."""
 
 
 class Record(RunSpec):
@@ -141,6 +184,7 @@ class Record(RunSpec):
     predict_seconds: float | None = None
     predict_cpu_seconds: float | None = None
     compile_seconds: float | None = None
+    fill_seconds: float | None = None
     peak_memory_mb: float | None = None
     baseline_memory_mb: float | None = None
     peak_gpu_memory_mb: float | None = None
@@ -161,6 +205,15 @@ class Record(RunSpec):
     def flat(self) -> dict[str, Any]:
         """One row of `--json` or of a data frame."""
         return {"id": self.id, **self.model_dump(mode="json", exclude={"contingency"})}
+
+
+class Request(BaseModel):
+    """The last time that a command asked for this content under this name, even if all was reused."""
+
+    name: str
+    data_digest: str
+    at: float
+    """Seconds since 1970; the same for all the data of one command."""
 
 
 class ViewFacts(BaseModel):

@@ -5,6 +5,8 @@ runs/ID.json           a `Record`, written last, so a run is stored whole or not
 runs/ID.npz            `assignments` of the scored rows in the input's order, with their `confidence` where
                        the method gives one; `curve/STAGE/NAME` (epoch, value); `picture/NAME`; and
                        `embedding` of the fitted rows `embedding_rows`
+logs/ID.log            all that the run printed, if anything
+requests/KEY.json      a `Request`, which tells the latest content of a name
 models/ID.npz          the fitted model of an inductive method
 data/KEY.json, .npz    `DataFacts`; the scored rows' `labels`, the training rows' `fitted_labels` if they
                        differ, `scaling.*`, and for the scored rows `sample_rows` their `preview`
@@ -20,10 +22,11 @@ from pathlib import Path
 
 import numpy as np
 from filelock import BaseFileLock, FileLock
+from pydantic import BaseModel
 
 from bench.errors import InputError
-from bench.files import Schema, atomic
-from bench.record import DataFacts, Record
+from bench.files import Schema, atomic, fingerprint
+from bench.record import DataFacts, Record, Request
 
 FORMAT = 1
 Arrays = Mapping[str, np.ndarray]
@@ -76,6 +79,14 @@ class Store:
         """Empty where the folder holds records only."""
         return self._read_arrays(self.folder / "runs" / f"{run_id}.npz")
 
+    def requests(self) -> list[Request]:
+        """Oldest first. A folder of records alone has none."""
+        found = (self._read(path, Request) for path in sorted(self.folder.glob("requests/[!.]*.json")))
+        return sorted(filter(None, found), key=lambda request: request.at)
+
+    def log_path(self, run_id: str) -> Path:
+        return self.folder / "logs" / f"{run_id}.log"
+
     def has_model(self, run_id: str) -> bool:
         return (self.folder / "models" / f"{run_id}.npz").exists()
 
@@ -95,13 +106,28 @@ class Store:
     def put(self, record: Record, arrays: Arrays | None = None, model: Arrays | None = None) -> None:
         self._write_arrays(self.folder / "models" / f"{record.id}.npz", model)
         self._write_arrays(self.folder / "runs" / f"{record.id}.npz", arrays)
-        with atomic(self.folder / "runs" / f"{record.id}.json") as stream:
-            stream.write(record.model_dump_json().encode() + b"\n")
+        self._write(self.folder / "runs" / f"{record.id}.json", record)
 
     def put_data(self, key: str, facts: DataFacts, arrays: Arrays) -> None:
         self._write_arrays(self.folder / "data" / f"{key}.npz", arrays)
-        with atomic(self.folder / "data" / f"{key}.json") as stream:
-            stream.write(facts.model_dump_json().encode() + b"\n")
+        self._write(self.folder / "data" / f"{key}.json", facts)
+
+    def put_request(self, request: Request) -> None:
+        path = self.folder / "requests" / f"{fingerprint([request.name, request.data_digest])}.json"
+        if (earlier := self._read(path, Request)) is None or earlier.at < request.at:
+            self._write(path, request)
+
+    def put_log(self, run_id: str, text: str) -> None:
+        if text:
+            with atomic(self.log_path(run_id)) as stream:
+                stream.write(text.encode())
+        else:
+            self.log_path(run_id).unlink(missing_ok=True)
+
+    @staticmethod
+    def _write(path: Path, content: BaseModel) -> None:
+        with atomic(path) as stream:
+            stream.write(content.model_dump_json().encode() + b"\n")
 
     @staticmethod
     def _read(path: Path, schema: type[Schema]) -> Schema | None:

@@ -41,7 +41,7 @@ def _check(args: argparse.Namespace) -> int:
     if planned.missing:
         raise InputError(f"cannot check without {', '.join(dict(planned.missing))}")
     for cell in (Cell.of(run.spec) for run in planned.runs):
-        if cell.key not in baseline:
+        if cell.id not in baseline:
             raise InputError(
                 f"{args.baseline} has no scores of {cell.label} on {cell.dataset} at {cell.effort} effort "
                 "with these views and k; add them with --update"

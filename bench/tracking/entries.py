@@ -20,9 +20,7 @@ def run_name(record: Record) -> str:
 
 def variant(record: Record) -> str:
     """What runs must share, apart from their data, to be averaged together."""
-    marks = [settings_text(record.overrides)] if record.overrides else []
-    marks += [mark for mark in (record.effort, record.precision) if mark in ("quick", "bfloat16")]
-    marks += ["label-tuned"] * bool(record.preset) + ["file order"] * (record.row_order == "file")
+    marks = list(filter(None, [settings_text(record.overrides), *record.marks().values()]))
     return f"{record.method} ({', '.join(marks)})" if marks else record.method
 
 
