@@ -1,15 +1,22 @@
 """Suites and presets: named grids and label-tuned settings, kept as TOML."""
 
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from itertools import product
+from math import prod
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, RootModel
 
-from bench.errors import unknown
+from bench.corruptions import corruptions_named
+from bench.errors import InputError, unknown
 from bench.files import read_toml
 from bench.locations import PRESETS, SUITES
-from bench.record import Effort
+from bench.record import Effort, settings_text
+from methods.catalogue import catalogue, registered
 
+MOST_COMBINATIONS = 10_000
 _bare_name = BeforeValidator(lambda entry: {"name": entry} if isinstance(entry, str) else entry)
 
 
@@ -22,6 +29,13 @@ class MethodEntry(_Strict):
     set: dict[str, Any] = {}
     label: str | None = None
     """What tables call its row, such as "w/o reconstruction"."""
+    vary: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    """Values to try, by setting. `load_suite` gives an entry for each combination instead."""
+
+    def multiplied(self) -> Iterator["MethodEntry"]:
+        for values in combinations(self.vary):
+            label = f"{self.label} ({settings_text(values)})" if self.label and values else self.label
+            yield self.model_copy(update={"set": self.set | values, "label": label, "vary": {}})
 
 
 class DataEntry(_Strict):
@@ -42,10 +56,40 @@ class Suite(_Strict):
     """What its table shows, unless `--metric` says otherwise."""
     methods: list[Annotated[MethodEntry, _bare_name]] = []
     datasets: list[Annotated[DataEntry, _bare_name]] = Field(min_length=1)
+    corrupt: str | list[str] | dict[str, float | list[float]] = []
+    """As `--corrupt` takes them."""
+
+    @property
+    def corruptions(self) -> list[str | None]:
+        return corruptions_named(self.corrupt)
 
 
 class Preset(RootModel[dict[str, dict[str, dict[str, Any]]]]):
     """Settings by method, then by data set."""
+
+
+def combinations(values: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+    if (count := prod(map(len, values.values()))) > MOST_COMBINATIONS:
+        raise InputError(
+            f"varying {', '.join(values)} makes {count} settings; the most is {MOST_COMBINATIONS}"
+        )
+    return [dict(zip(values, chosen)) for chosen in product(*values.values())]
+
+
+def expand(patterns: Iterable[str]) -> list[str]:
+    """`all`, names and globs as the names of built-in and registered methods; import paths as they are."""
+    references = []
+    for pattern in patterns:
+        if ":" in pattern or "." in pattern:
+            references.append(pattern)
+            continue
+        glob = "*" if pattern.lower() == "all" else pattern.lower()
+        known = [*catalogue(), *registered()]
+        matches = [name for name in known if fnmatchcase(name.lower(), glob)]
+        if not matches:
+            raise unknown("method", pattern, known)
+        references += matches
+    return list(dict.fromkeys(references))
 
 
 def shipped(folder: Path) -> dict[str, Path]:
@@ -70,7 +114,8 @@ def load_suite(name: str | Path) -> Suite:
         else entry
         for entry in suite.datasets
     ]
-    return suite.model_copy(update={"datasets": datasets})
+    methods = [variant for entry in suite.methods for variant in entry.multiplied()]
+    return suite.model_copy(update={"datasets": datasets, "methods": methods})
 
 
 def load_preset(name: str | Path) -> dict[str, dict[str, dict[str, Any]]]:

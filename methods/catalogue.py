@@ -4,6 +4,7 @@ import ast
 import importlib
 from dataclasses import dataclass
 from functools import cache
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,8 @@ from methods.info import Info
 
 if TYPE_CHECKING:
     from methods.base import Method
+
+ENTRY_POINT_GROUP = "multiview_bench.methods"
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,13 @@ def catalogue() -> dict[str, Entry]:
                     raise RuntimeError(f"{module} and {entries[info.name].module} both define {info.name}")
                 entries[info.name] = Entry(info, module, node.name)
     return dict(sorted(entries.items()))
+
+
+@cache
+def registered() -> dict[str, str]:
+    """`module:Class` by name, of the methods that installed packages offer. A built-in name stays ours."""
+    offered = sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda point: point.name)
+    return {point.name: point.value for point in offered if point.name not in catalogue()}
 
 
 def _declared_info(definition: ast.ClassDef) -> Info | None:

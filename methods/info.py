@@ -29,3 +29,5 @@ class Info:
     """Where this implementation differs from its source."""
     takes_absent_views: bool = False
     """Such a method gets zeros in absent rows, with `task.present`; any other gets them filled."""
+    finds_k: bool = False
+    """Whether it finds the number of clusters itself. Where none is known, `task.n_clusters` is then 0."""

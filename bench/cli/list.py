@@ -86,7 +86,8 @@ def _cell(value: Any) -> str:
 def _one_method(name: str, as_json: bool) -> int:
     from tabulate import tabulate
 
-    from bench.runner.resolve import expand, resolve
+    from bench.runner.resolve import resolve
+    from bench.suites import expand
 
     for reference in expand([name]):
         cls = resolve(reference).cls

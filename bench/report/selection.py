@@ -10,7 +10,7 @@ from bench.errors import InputError, unknown
 from bench.record import Record
 from bench.report.grid import Grid, grouped
 from bench.report.suite_filter import of_suite
-from bench.runner.resolve import file_revision
+from bench.revisions import file_revision
 from bench.store import Store
 from bench.suites import load_suite
 from methods.catalogue import catalogue

@@ -9,8 +9,7 @@ from typing import Any
 
 from bench.errors import InputError
 from bench.record import Record
-from bench.runner.resolve import expand
-from bench.suites import DataEntry, Suite, load_preset
+from bench.suites import DataEntry, Suite, expand, load_preset
 from methods.catalogue import catalogue
 
 

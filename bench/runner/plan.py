@@ -10,9 +10,8 @@ from bench.data.dataset import Dataset
 from bench.data.loading import load
 from bench.errors import InputError, MissingData
 from bench.record import Effort, RowOrder, RunSpec
-from bench.runner.resolve import expand
 from bench.runner.settings import Variant, variants
-from bench.suites import DataEntry, MethodEntry, Suite, load_preset, load_suite
+from bench.suites import DataEntry, MethodEntry, Suite, expand, load_preset, load_suite
 
 if TYPE_CHECKING:
     from methods.base import Method

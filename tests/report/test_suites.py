@@ -4,8 +4,7 @@ import bench
 from bench.data.cards import shipped as cards
 from bench.locations import SUITES
 from bench.report.metrics import metrics_named
-from bench.runner.resolve import expand
-from bench.suites import load_suite, shipped
+from bench.suites import expand, load_suite, shipped
 from methods.catalogue import catalogue
 from tests.report.records import folder, record
 

@@ -7,7 +7,7 @@ import pytest
 import bench
 from bench.report import published
 from bench.report.api import render
-from bench.runner.resolve import file_revision
+from bench.revisions import file_revision
 from tests.report.records import folder, large_grid, record, seeds
 
 

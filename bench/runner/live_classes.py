@@ -1,0 +1,111 @@
+"""Classes that no other process can import, such as a notebook's. They travel to their runs by value."""
+
+import dis
+import inspect
+import sys
+import types
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import joblib
+from pydantic import BaseModel
+
+from bench.errors import InputError
+from bench.files import fingerprint
+from bench.revisions import OUR_PACKAGES, code_revision, is_installed, own_modules
+
+_BOOKKEEPING = ("__doc__", "__firstlineno__", "__module__", "__dict__", "__weakref__", "_abc_impl")
+
+
+def packed(cls: type) -> bytes:
+    """With the functions and values of its own module that it uses."""
+    home = sys.modules.get(cls.__module__)
+    try:
+        if home:
+            cloudpickle.register_pickle_by_value(home)
+        return cloudpickle.dumps(cls)
+    except Exception as error:
+        raise InputError(
+            f"{cls.__name__} uses something that cannot be sent to a run's process ({error}); "
+            "move the class to a file"
+        ) from error
+    finally:
+        if home:
+            cloudpickle.unregister_pickle_by_value(home)
+
+
+def live_revision(cls: type) -> str:
+    """Of its compiled code and all that it refers to, so that running its cell again changes nothing."""
+    return fingerprint(list(_facts(cls, cls.__module__, {})))[:12]
+
+
+def _facts(value: Any, home: str, seen: dict[int, Any]) -> Iterator[str]:
+    if isinstance(value, str | bytes | int | float | None):
+        yield repr(value)
+    elif isinstance(value, set | frozenset):
+        yield from sorted(fact for item in value for fact in _facts(item, home, seen))
+    elif id(value) not in seen:
+        # Tuples are shared or not at the compiler's whim, and cannot hold themselves.
+        if not isinstance(value, tuple):
+            seen[id(value)] = value
+        for part in _parts(value, home):
+            yield from _facts(part, home, seen)
+
+
+def _parts(value: Any, home: str) -> list[Any]:
+    if isinstance(value, types.ModuleType):
+        return [value.__name__, _revision_of(value)]
+    if inspect.isclass(value) or inspect.isfunction(value):
+        if value.__module__ != home:
+            return [value.__qualname__, sys.modules.get(value.__module__)]
+        return _class_parts(value) if inspect.isclass(value) else _function_parts(value)
+    if isinstance(value, types.CodeType):
+        return [value.co_code, value.co_names, value.co_consts]
+    if isinstance(value, property):
+        return [value.fget]
+    if isinstance(value, dict):
+        return list(value.items())
+    if isinstance(value, list | tuple):
+        return list(value)
+    if wrapped := getattr(value, "__wrapped__", None):
+        return [wrapped]
+    if type(value).__module__ == home:
+        return [type(value), getattr(value, "__dict__", None)]
+    with suppress(Exception):
+        return [joblib.hash(value)]
+    return [type(value)]
+
+
+def _class_parts(cls: type) -> list[Any]:
+    """What pydantic derives from the fields is left out; the settings are in a run's identity already."""
+    derived = ("__", "model_") if issubclass(cls, BaseModel) else _BOOKKEEPING
+    members = {
+        name: member
+        for name, member in vars(cls).items()
+        if inspect.isfunction(member) or not (name.startswith(derived) or name in _BOOKKEEPING)
+    }
+    return [cls.__bases__, members]
+
+
+def _function_parts(function: types.FunctionType) -> list[Any]:
+    codes = [function.__code__]
+    for code in codes:
+        codes += [constant for constant in code.co_consts if isinstance(constant, types.CodeType)]
+    used = [function.__globals__.get(name) for code in codes for name in _globals_of(code)]
+    enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
+    return [function.__code__, function.__defaults__, function.__kwdefaults__, used, enclosed]
+
+
+def _globals_of(code: types.CodeType) -> list[str]:
+    return [step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
+
+
+def _revision_of(module: types.ModuleType) -> str | None:
+    file = Path(getattr(module, "__file__", None) or "")
+    theirs = module.__name__.partition(".")[0] in (*OUR_PACKAGES, *sys.stdlib_module_names)
+    if theirs or file.suffix != ".py" or is_installed(file):
+        return None
+    return code_revision([file, *own_modules(file)])
