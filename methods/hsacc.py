@@ -25,7 +25,9 @@ def predictors(n_views: int, code: int) -> list[nn.Module]:
     if n_views == 2:
         return [soft_predictor(code) for _ in range(2)]
     trunks = [mlp([code, 128, 64]).append(nn.ReLU()) for _ in range(n_views)]
-    return [nn.Sequential(trunks[source], nn.Linear(64, code)) for source, _ in permutations(range(n_views), 2)]
+    return [
+        nn.Sequential(trunks[source], nn.Linear(64, code)) for source, _ in permutations(range(n_views), 2)
+    ]
 
 
 def discrepancy(codes: Tensor) -> Tensor:
