@@ -41,6 +41,12 @@ def test_a_seed_gives_the_same_result_twice(name, precision, kind):
     np.testing.assert_array_equal(first.labels, second.labels)
 
 
+def test_msrls_sorted_attention_gives_the_same_result_twice():
+    views = [np.tile(view, (50, 1)) for view in arrays("msrl")]
+
+    assert fit(tiny("msrl", batch_size=3000), views)[1] == fit(tiny("msrl", batch_size=3000), views)[1]
+
+
 @pytest.mark.parametrize("name", ["msrl", "sagl", "scmvc_contrastive", "mflvc", "mcmc", "hsacc", "demvc"])
 def test_with_one_batch_and_no_dropout_the_losses_are_the_cpus(name):
     dropout = {"dropout": 0} if name in ("msrl", "sagl") else {}

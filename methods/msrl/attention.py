@@ -6,6 +6,7 @@ clusters, and the scores `u` and `w` are views x rows.
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 DENSE_ROWS = 256
 """Batches up to this size use the rows x rows matrix: it is no slower there, and its dropout is exact."""
@@ -43,18 +44,21 @@ def sorted_attention(hidden: Tensor, u: Tensor, w: Tensor, noise: Tensor | None 
     """
     w, order = w.sort(dim=1)
     top = w[:, -1:].detach()
-    flat, rising = (-(u + top).relu()).exp()[:, None], (w - top).exp()[:, None]
-    cut = torch.searchsorted(w.detach(), -u.detach(), right=True)[:, None]
-    # Running sums and gathers are fastest along the last axis.
-    values = hidden.mT.take_along_dim(order[:, None], dim=2)
+    flat, rising = (-(u + top).relu()).exp()[:, :, None], (w - top).exp()[:, None]
+    cut = torch.searchsorted(w.detach(), -u.detach(), right=True)
+    view = torch.arange(len(cut), device=cut.device)[:, None]
+    # Running sums are fastest along the last axis. A last line of ones sums the weights themselves: on
+    # a GPU, a running sum of one line alone adds in an order that varies.
+    values = pad(hidden.mT.take_along_dim(order[:, None], dim=2), (0, 0, 0, 1), value=1)
 
-    def weighted_sum(terms: Tensor, power: int = 1) -> Tensor:
-        below = torch.nn.functional.pad(terms, (1, 0)).cumsum(dim=2)
-        above = torch.nn.functional.pad((rising**power * terms).flip(2), (1, 0)).cumsum(dim=2)
-        index = cut.expand_as(terms)
-        return flat**power * below.gather(2, index) + above.gather(2, terms.shape[2] - index)
+    def weighted_sums(terms: Tensor, power: int = 1) -> Tensor:
+        below = pad(terms, (1, 0)).cumsum(dim=2)
+        above = pad((rising**power * terms).flip(2), (1, 0)).cumsum(dim=2)
+        # Many rows share a cut. On a GPU, indexing adds their gradients in a fixed order; `gather` does not.
+        return flat**power * below[view, :, cut] + above[view, :, terms.shape[2] - cut]
 
-    total = weighted_sum(values)
+    sums = weighted_sums(values)
+    total, weights = sums[:, :, :-1], sums[:, :, -1:]
     if noise is not None:
-        total = total + noise.mT * (weighted_sum(values**2, power=2) + VARIANCE_FLOOR).sqrt()
-    return (total / weighted_sum(torch.ones_like(rising))).mT
+        total = total + noise * (weighted_sums(values**2, power=2)[:, :, :-1] + VARIANCE_FLOOR).sqrt()
+    return total / weights
