@@ -19,6 +19,8 @@ __all__ = ["Clustering", "Context", "Declined", "Info", "Method", "Model", "Task
 
 Model = Mapping[str, np.ndarray]
 """All that `predict` needs, as named arrays: it can be stored and read back without pickle."""
+EMBEDDING_CELLS = 2**25
+"""Above this many rows x clusters no embedding is kept: at ImageNet's size it would take 5 GB."""
 
 
 class Declined(Exception):

@@ -3,17 +3,17 @@
 The MSRL paper compares with a "CMVC" that it does not identify. This method is the likeliest candidate.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from methods.base import Clustering, Context, Info, Method, Model, Task
+from methods.base import Clustering, Context, Info, Model, Task
 from methods.parts import autoencoders as shared
 from methods.parts.contrast import cluster_contrast, pooled_contrast, unit
-from methods.parts.readout import assign_rows, by_probabilities
+from methods.parts.memberships import SoftMethod
+from methods.parts.readout import by_probabilities, probabilities_of
 from methods.parts.training import Batch, adam
 
 FEATURE_WIDTH, MEMORY_SLOTS, DROPOUT = 128, 64, 0.1
@@ -68,7 +68,7 @@ class Network(nn.Module):
         return torch.stack(terms).sum()
 
 
-class Cmvc(Method):
+class Cmvc(SoftMethod):
     """Autoencoders, then contrast of each view's features and clusters with those of their fusion."""
 
     info = Info(
@@ -107,6 +107,6 @@ class Cmvc(Method):
         shared.pretrain_then_contrast(network.autoencoders, loss, optimizer, data, context, **schedule)
         return by_probabilities(network, data, scalings)
 
-    def predict(self, model: Model, task: Task, context: Context) -> np.ndarray:
+    def probabilities(self, model: Model, task: Task, context: Context) -> Iterable[Tensor]:
         network = Network(task.widths, len(model["network.cluster_head.bias"]), self)
-        return assign_rows(network, model, task, context)
+        return probabilities_of(network, model, task, context)

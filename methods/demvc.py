@@ -1,19 +1,20 @@
 """DEMVC: an autoencoder a view, and deep embedded clustering in which the views take turns to guide."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice, pairwise
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
-from methods.base import Clustering, Context, Info, Method, Model, Task, View
+from methods.base import Clustering, Context, Info, Model, Task, View
 from methods.parts.centres import kmeans
 from methods.parts.convolutions import Shape
+from methods.parts.memberships import SoftMethod, read_out
 from methods.parts.mlp import mlp
 from methods.parts.scalings import rescale, standard
 from methods.parts.training import Batch, DeviceViews, adam, descend, infer, restore, train, weights_of
@@ -93,8 +94,8 @@ class Clusterer(nn.Module):
     def assignments_of(self, view: int, batch: Batch) -> Tensor:
         return log_assignments(self.encoders[view](batch[view])[None], self.centres[view, None])[0].exp()
 
-    def labels(self, batch: Batch) -> Tensor:
-        return log_assignments(self(batch), self.centres).exp().sum(dim=0).argmax(dim=1)
+    def probabilities(self, batch: Batch) -> Tensor:
+        return log_assignments(self(batch), self.centres).exp().mean(dim=0)
 
 
 class Network(nn.Module):
@@ -105,7 +106,7 @@ class Network(nn.Module):
         self.decoders = nn.ModuleList(decoders)
 
 
-class DEMVC(Method):
+class DEMVC(SoftMethod):
     """The first view gives the starting centres and guides first, so the views' order matters."""
 
     info = Info(
@@ -204,13 +205,14 @@ class DEMVC(Method):
         with torch.no_grad():
             clusterer.centres.copy_(torch.from_numpy(centres))
         self.collaborate(network, data, context)
-        embedding = infer(lambda batch: torch.cat([*clusterer(batch)], dim=1), data)
-        return Clustering(infer(clusterer.labels, data), {**weights_of(clusterer), **scalings}, embedding)
+        model = {**weights_of(clusterer), **scalings}
+        found = read_out(map(clusterer.probabilities, data.in_order()), len(data), model)
+        return replace(found, embedding=infer(lambda batch: torch.cat([*clusterer(batch)], dim=1), data))
 
-    def predict(self, model: Model, task: Task, context: Context) -> np.ndarray:
+    def probabilities(self, model: Model, task: Task, context: Context) -> Iterable[Tensor]:
         clusterer = Network(task, self).clusterer
         restore(clusterer, model, context)
-        return infer(clusterer.labels, DeviceViews(rescale(task.views, model), context))
+        return map(clusterer.probabilities, DeviceViews(rescale(task.views, model), context).in_order())
 
 
 def _endless_rows(data: DeviceViews, batch_size: int) -> Iterator[Tensor]:

@@ -3,18 +3,18 @@
 No Markov chain is involved.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 
-import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from methods.base import Clustering, Context, Info, Method, Model, Task
+from methods.base import Clustering, Context, Info, Model, Task
 from methods.parts import autoencoders as shared
 from methods.parts.contrast import cluster_contrast, spread, unit
-from methods.parts.readout import assign_rows, by_probabilities
+from methods.parts.memberships import SoftMethod
+from methods.parts.readout import by_probabilities, probabilities_of
 from methods.parts.training import Batch, adam
 
 FEATURE_WIDTH = 128
@@ -77,7 +77,7 @@ def self_training(features: Tensor, centres: Tensor, logs: Tensor) -> Tensor:
     return (targets.exp() * (targets - logs)).sum() / features.shape[1]
 
 
-class Mcmc(Method):
+class Mcmc(SoftMethod):
     """Autoencoders, then contrast of neighbours and of prototypes, whose clusters a head learns."""
 
     info = Info(
@@ -123,6 +123,8 @@ class Mcmc(Method):
         shared.pretrain_then_contrast(network.autoencoders, loss, optimizer, data, context, **schedule)
         return by_probabilities(network, data, scalings)
 
-    def predict(self, model: Model, task: Task, context: Context) -> np.ndarray:
+    def probabilities(self, model: Model, task: Task, context: Context) -> Iterable[Tensor]:
         n_clusters = len(model["network.cluster_head.bias"])
-        return assign_rows(Network(task.widths, self.hidden, self.code, n_clusters), model, task, context)
+        return probabilities_of(
+            Network(task.widths, self.hidden, self.code, n_clusters), model, task, context
+        )

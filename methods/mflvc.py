@@ -1,7 +1,8 @@
 """MFLVC: views agree at two levels above their autoencoders' codes, in features and in cluster labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations
+from typing import Literal
 
 import numpy as np
 import torch
@@ -10,11 +11,12 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.preprocessing import minmax_scale
 from torch import Tensor, nn
 
-from methods.base import Clustering, Context, Info, Method, Model, Task
+from methods.base import Clustering, Context, Info, Model, Task
 from methods.parts import autoencoders as shared
 from methods.parts.centres import kmeans
 from methods.parts.contrast import cluster_contrast, pooled_contrast, unit
-from methods.parts.readout import assign_rows, by_probabilities
+from methods.parts.memberships import SoftMethod
+from methods.parts.readout import assign_rows, by_kmeans, by_probabilities, probabilities_of
 from methods.parts.training import INFERENCE_ROWS, Batch, DeviceViews, adam, infer
 
 FEATURE_WIDTH = 128
@@ -46,6 +48,15 @@ class Network(nn.Module):
         )
 
 
+class JoinedFeatures(nn.Module):
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, batch: Batch) -> Tensor:
+        return torch.hstack(self.network.features(batch).unbind())
+
+
 def renamed(clusters: np.ndarray, reference: np.ndarray, n_clusters: int) -> np.ndarray:
     """The same partition, under the one-to-one naming that agrees with `reference` on the most rows."""
     overlap = np.zeros((n_clusters, n_clusters), int)
@@ -59,13 +70,15 @@ def add_matching_gradient(network: Network, data: DeviceViews, targets: Tensor, 
     for batch, wanted in zip(data.in_order(), targets.split(INFERENCE_ROWS, dim=1)):
         with context.autocast():
             # The probabilities serve as logits, and so pass a second softmax, as in the authors' code.
-            part = nn.functional.cross_entropy(network.probabilities(batch).mT, wanted, reduction="sum")
+            errors = nn.functional.cross_entropy(network.probabilities(batch).mT, wanted, reduction="none")
+        # On a GPU, the loss's own sum adds in an order that varies.
+        part = errors.sum()
         (part / len(data)).backward()
         parts.append(part.detach())
     return torch.stack(parts).sum() / len(data)
 
 
-class Mflvc(Method):
+class Mflvc(SoftMethod):
     """Autoencoders, contrast between all pairs of views, then a fit to each view's k-means clusters."""
 
     info = Info(
@@ -88,7 +101,12 @@ class Mflvc(Method):
         "lr": 3e-3,
         "restarts": 3,
     }
-    search_space = {"epochs": (10, 50, 100), "temperature": (0.5, 1.0)}
+    search_space = {
+        "epochs": (10, 50, 100),
+        "temperature": (0.5, 1.0),
+        "tune_steps": (0, 50),
+        "readout": ("head", "kmeans"),
+    }
 
     hidden: shared.Hidden = (500, 500, 2000)
     code: shared.Code = 512
@@ -99,10 +117,17 @@ class Mflvc(Method):
     lr: shared.Rate = 3e-4
     temperature: shared.Temperature = 0.5
     restarts: shared.Restarts = 100
+    readout: Literal["head", "kmeans"] = Field(
+        default="head",
+        # Runs stored without this setting keep their identity.
+        exclude_if=lambda value: value == "head",
+        description="`head`: the authors' cluster head, which leaves clusters empty when there are many. "
+        "`kmeans`: k-means on the views' joined features.",
+    )
 
     def fit(self, task: Task, context: Context) -> Clustering:
         data, scalings = shared.unit_views(task, context)
-        network = Network(task.widths, self.hidden, self.code, task.n_clusters).to(context.device)
+        network = self._fresh(task, task.n_clusters).to(context.device)
         optimizer = adam(network.parameters(), self.lr)
 
         def loss(batch: Batch) -> Tensor:
@@ -122,8 +147,24 @@ class Mflvc(Method):
             wanted = torch.as_tensor(targets, device=data.device)
             context.log(loss=add_matching_gradient(network, data, wanted, context))
             optimizer.step()
+        if self.readout == "kmeans":
+            return by_kmeans(
+                JoinedFeatures(network), data, scalings, task.n_clusters, context.seed, self.restarts
+            )
         return by_probabilities(network, data, scalings)
 
+    def probabilities(self, model: Model, task: Task, context: Context) -> Iterable[Tensor]:
+        return probabilities_of(
+            self._fresh(task, len(model["network.cluster_head.bias"])), model, task, context
+        )
+
     def predict(self, model: Model, task: Task, context: Context) -> np.ndarray:
-        n_clusters = len(model["network.cluster_head.bias"])
-        return assign_rows(Network(task.widths, self.hidden, self.code, n_clusters), model, task, context)
+        if self.readout == "kmeans":
+            return assign_rows(JoinedFeatures(self._fresh(task, len(model["centres"]))), model, task, context)
+        return super().predict(model, task, context)
+
+    def memberships(self, model: Model, task: Task, context: Context) -> np.ndarray | None:
+        return super().memberships(model, task, context) if self.readout == "head" else None
+
+    def _fresh(self, task: Task, n_clusters: int) -> Network:
+        return Network(task.widths, self.hidden, self.code, n_clusters)

@@ -147,20 +147,24 @@ class MultiVAE(Method):
         scaler.scale_[-task.n_clusters :], scaler.min_[-task.n_clusters :] = 1, 0
         model = {**weights_of(network.encoder), **scalings, "scale": scaler.scale_, "shift": scaler.min_}
         embedding = _to_unit_range(codes, model)
-        if self.readout == "both":
-            model["centres"] = kmeans(embedding, task.n_clusters, context.seed, RESTARTS)[1]
-        return Clustering(self._labels(embedding, model, task), model, embedding)
+        if self.readout == "common":
+            common = codes[:, -task.n_clusters :]
+            return Clustering(common.argmax(axis=1), model, embedding, confidence=common.max(axis=1))
+        model["centres"] = kmeans(embedding, task.n_clusters, context.seed, RESTARTS)[1]
+        return Clustering(nearest_centre(embedding, model["centres"]), model, embedding)
 
     def predict(self, model: Model, task: Task, context: Context) -> np.ndarray:
+        if (shares := self.memberships(model, task, context)) is not None:
+            return shares.argmax(axis=1)
+        return nearest_centre(_to_unit_range(self._codes(model, task, context), model), model["centres"])
+
+    def memberships(self, model: Model, task: Task, context: Context) -> np.ndarray | None:
+        return self._codes(model, task, context)[:, -task.n_clusters :] if self.readout == "common" else None
+
+    def _codes(self, model: Model, task: Task, context: Context) -> np.ndarray:
         encoder = Encoder(task, self)
         restore(encoder, model, context)
-        codes = infer(encoder.codes, DeviceViews(rescale(task.views, model), context))
-        return self._labels(_to_unit_range(codes, model), model, task)
-
-    def _labels(self, embedding: np.ndarray, model: Model, task: Task) -> np.ndarray:
-        if self.readout == "common":
-            return embedding[:, -task.n_clusters :].argmax(axis=1)
-        return nearest_centre(embedding, model["centres"])
+        return infer(encoder.codes, DeviceViews(rescale(task.views, model), context))
 
 
 def _to_unit_range(codes: np.ndarray, model: Model) -> np.ndarray:

@@ -8,10 +8,9 @@ from scipy import sparse
 from sklearn.manifold import spectral_embedding
 from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 
-from methods.base import Clustering, Context, Info, Method, Task
+from methods.base import EMBEDDING_CELLS, Clustering, Context, Info, Method, Task
 from methods.parts.centres import kmeans, nearest_centre
 from methods.parts.joining import joined
-from methods.parts.linear_heads import EMBEDDING_CELLS
 from methods.view import row_chunks
 
 EXACT_UP_TO = 10_000

@@ -1,5 +1,7 @@
 """VaDE: a variational autoencoder of the concatenated views, whose prior is a mixture of Gaussians."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,7 +10,8 @@ from pydantic import Field, PositiveInt
 from sklearn.mixture import GaussianMixture
 from torch import Tensor, nn
 
-from methods.base import Clustering, Context, Info, Method, Model, Task
+from methods.base import Clustering, Context, Info, Model, Task
+from methods.parts.memberships import SoftMethod, read_out
 from methods.parts.mlp import mlp
 from methods.parts.scalings import rescale
 from methods.parts.training import Batch, DeviceViews, adam, descend, infer, restore, train, weights_of
@@ -76,8 +79,8 @@ class Clusterer(nn.Module):
     def means(self, batch: Batch) -> Tensor:
         return self(batch).mean
 
-    def labels(self, batch: Batch) -> Tensor:
-        return self.prior.log_memberships(self.means(batch)).argmax(dim=1)
+    def probabilities(self, batch: Batch) -> Tensor:
+        return self.prior.log_memberships(self.means(batch)).exp()
 
 
 class Network(nn.Module):
@@ -104,7 +107,7 @@ def negative_bound(network: Network, batch: Batch) -> Tensor:
     return network.error(samples, batch) + network.clusterer.prior.divergence(codes, samples).mean()
 
 
-class VaDE(Method):
+class VaDE(SoftMethod):
     """The authors' MNIST settings serve images, and their HHAR settings serve features."""
 
     info = Info(
@@ -174,9 +177,10 @@ class VaDE(Method):
             context.log(loss=torch.stack(losses).mean())
 
         model = {**weights_of(clusterer), **scalings}
-        return Clustering(infer(clusterer.labels, data), model, infer(clusterer.means, data))
+        found = read_out(map(clusterer.probabilities, data.in_order()), len(data), model)
+        return replace(found, embedding=infer(clusterer.means, data))
 
-    def predict(self, model: Model, task: Task, context: Context) -> np.ndarray:
+    def probabilities(self, model: Model, task: Task, context: Context) -> Iterable[Tensor]:
         clusterer = Clusterer(task, self)
         restore(clusterer, model, context)
-        return infer(clusterer.labels, DeviceViews(rescale(task.views, model), context))
+        return map(clusterer.probabilities, DeviceViews(rescale(task.views, model), context).in_order())

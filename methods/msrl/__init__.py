@@ -4,7 +4,8 @@ Equation numbers are the paper's. On a CPU the training step runs as `compiled_s
 the tests hold to the model and the loss written here.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -12,9 +13,10 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from methods.base import Clustering, Context, Info, Method, Model, Task
+from methods.base import Clustering, Context, Info, Model, Task
 from methods.msrl.attention import attend
-from methods.parts.linear_heads import Centring, LinearHead, embedding_scale, read_out
+from methods.parts.linear_heads import Centring, LinearHead, embedding_scale
+from methods.parts.memberships import SoftMethod, read_out
 from methods.parts.scalings import rescale, scaling_arrays
 from methods.parts.training import Batch, DeviceViews, adam, descend, restore, weights_of
 
@@ -39,9 +41,9 @@ class Network(nn.Module):
             mixed = attend(hidden, u.contiguous(), w, self.dropout if self.training else 0.0)  # 4
             return (mixed + hidden).log_softmax(dim=2)  # 5, 6
 
-    def label(self, data: DeviceViews, batch_size: int) -> tuple[np.ndarray, np.ndarray | None]:
+    def probabilities(self, data: DeviceViews, batch_size: int) -> Iterable[Tensor]:
         self.eval()
-        return read_out((self(batch).exp().mean(dim=0) for batch in data.in_order(batch_size)), len(data))
+        return (self(batch).exp().mean(dim=0) for batch in data.in_order(batch_size))
 
 
 def loss_terms(logs: Tensor, released: bool) -> Tensor:
@@ -64,7 +66,7 @@ def default_batch_size(n_samples: int, n_clusters: int) -> int:
     return 100 * max(min(n_samples // 5000, 50), -(-n_clusters // 50))
 
 
-class Msrl(Method):
+class Msrl(SoftMethod):
     """Sharpens the views' averaged assignment, keeps clusters balanced, and makes the views agree."""
 
     info = Info(
@@ -120,9 +122,9 @@ class Msrl(Method):
                 consistency=consistency,
             )
 
-        labels, probabilities = network.label(data, batch_size)
         model = {**weights_of(network), **scalings, "batch_size": np.array(batch_size)}
-        return Clustering(labels, model, probabilities, {"batch_size": batch_size})
+        found = read_out(network.probabilities(data, batch_size), len(data), model)
+        return replace(found, details={"batch_size": batch_size})
 
     def fastest_step(self, network: Network, context: Context) -> Step:
         return (self.compiled_step if network.vectors.is_cpu else self.autograd_step)(network, context)
@@ -146,10 +148,12 @@ class Msrl(Method):
         heads: Any = network.heads
         return CompiledStep(heads, network.vectors, context, released=self.loss == "released", **settings)
 
-    def predict(self, model: Model, task: Task, context: Context) -> np.ndarray:
+    def probabilities(self, model: Model, task: Task, context: Context) -> Iterable[Tensor]:
         network = Network(task.widths, model["network.vectors"].shape[2])
         restore(network, model, context)
-        return network.label(DeviceViews(rescale(task.views, model), context), int(model["batch_size"]))[0]
+        return network.probabilities(
+            DeviceViews(rescale(task.views, model), context), int(model["batch_size"])
+        )
 
 
 class MsrlAvg(Msrl):

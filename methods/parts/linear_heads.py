@@ -1,18 +1,14 @@
 """One weight-normalised linear layer a view, and the scale of input that such layers learn well from."""
 
-from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 
 from methods.view import Scaling, View
 
 ROW_LENGTHS = (10.0, 100.0)
 SAMPLE_ROWS = 4096
-EMBEDDING_CELLS = 2**25
-"""Above this many rows x clusters no embedding is kept: at ImageNet's size it would take 5 GB."""
 
 Centring = Literal["nonnegative", "always", "never"]
 
@@ -53,16 +49,3 @@ def embedding_scale(view: View, centring: Centring = "nonnegative") -> Scaling:
     length = np.sqrt(sum(np.square(chunk - mean).sum() for chunk in sample.chunks()) / len(sample))
     wanted = np.clip(length, *ROW_LENGTHS)
     return Scaling(mean if centre else None, None if length in (0, wanted) else np.array(length / wanted))
-
-
-@torch.no_grad()
-def read_out(chunks: Iterable[Tensor], n_rows: int) -> tuple[np.ndarray, np.ndarray | None]:
-    """From cluster probabilities a chunk of rows at a time: the labels, and all of them if they are few."""
-    labels, kept = np.empty(n_rows, np.int64), []
-    start = 0
-    for chunk in chunks:
-        labels[start : start + len(chunk)] = chunk.argmax(dim=1).cpu().numpy()
-        start += len(chunk)
-        if n_rows * chunk.shape[1] <= EMBEDDING_CELLS:
-            kept.append(chunk.cpu().numpy())
-    return labels, np.concatenate(kept) if kept else None

@@ -3,12 +3,14 @@
 The network maps a batch of views to one row of output each: an embedding, or cluster probabilities.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
-from torch import nn
+from torch import Tensor, nn
 
 from methods.base import Clustering, Context, Model, Task
 from methods.parts.centres import kmeans, nearest_centre
-from methods.parts.linear_heads import read_out
+from methods.parts.memberships import read_out
 from methods.parts.scalings import rescale
 from methods.parts.training import DeviceViews, infer, restore, weights_of
 
@@ -26,17 +28,23 @@ def by_kmeans(
 
 
 def by_probabilities(network: nn.Module, data: DeviceViews, scalings: Model) -> Clustering:
-    labels, probabilities = read_out(map(_for_prediction(network), data.in_order()), len(data))
-    return Clustering(labels, {**weights_of(network), **scalings}, probabilities)
+    chunks = map(_for_prediction(network), data.in_order())
+    return read_out(chunks, len(data), {**weights_of(network), **scalings})
 
 
 def assign_rows(network: nn.Module, model: Model, task: Task, context: Context) -> np.ndarray:
-    """`network` is a fresh one, of the shape that was trained."""
+    """The nearest of the centres that `by_kmeans` kept."""
+    return nearest_centre(infer(network, _restored(network, model, task, context)), model["centres"])
+
+
+def probabilities_of(network: nn.Module, model: Model, task: Task, context: Context) -> Iterable[Tensor]:
+    return map(network, _restored(network, model, task, context).in_order())
+
+
+def _restored(network: nn.Module, model: Model, task: Task, context: Context) -> DeviceViews:
+    """Load the model into a fresh network of the shape that was trained, and scale the rows for it."""
     restore(_for_prediction(network), model, context)
-    data = DeviceViews(rescale(task.views, model), context)
-    if "centres" in model:
-        return nearest_centre(infer(network, data), model["centres"])
-    return read_out(map(network, data.in_order()), len(data))[0]
+    return DeviceViews(rescale(task.views, model), context)
 
 
 def _for_prediction(network: nn.Module) -> nn.Module:

@@ -1,15 +1,15 @@
 """SAGL: a linear head a view, gated sparse attention across the batch, and agreement between the views."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 
-import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from methods.base import Clustering, Context, Info, Method, Model, Task
-from methods.parts.linear_heads import Centring, LinearHead, embedding_scale, read_out
+from methods.base import Clustering, Context, Info, Model, Task
+from methods.parts.linear_heads import Centring, LinearHead, embedding_scale
+from methods.parts.memberships import SoftMethod, read_out
 from methods.parts.mlp import mlp
 from methods.parts.scalings import rescale, scaling_arrays
 from methods.parts.training import Batch, DeviceViews, adam, restore, train, weights_of
@@ -47,9 +47,9 @@ class Network(nn.Module):
         """Probabilities, views x rows x clusters."""
         return torch.stack([branch(rows) for branch, rows in zip(self.branches, batch)])
 
-    def label(self, data: DeviceViews, batch_size: int) -> tuple[np.ndarray, np.ndarray | None]:
+    def probabilities(self, data: DeviceViews, batch_size: int) -> Iterable[Tensor]:
         self.eval()
-        return read_out((self(batch).mean(dim=0) for batch in data.in_order(batch_size)), len(data))
+        return (self(batch).mean(dim=0) for batch in data.in_order(batch_size))
 
 
 def loss_terms(probabilities: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -62,7 +62,7 @@ def loss_terms(probabilities: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return pseudo_label, diversity, -torch.stack(pairs).sum()
 
 
-class Sagl(Method):
+class Sagl(SoftMethod):
     """Sharpens the views' averaged assignment, each smoothed over a learned sparse graph of the batch."""
 
     info = Info(
@@ -108,10 +108,10 @@ class Sagl(Method):
 
         optimizer = adam(network.parameters(), self.lr)
         train(loss, optimizer, data, context, epochs=self.epochs, batch_size=self.batch_size)
-        labels, probabilities = network.label(data, self.batch_size)
-        return Clustering(labels, {**weights_of(network), **scalings}, probabilities)
+        model = {**weights_of(network), **scalings}
+        return read_out(network.probabilities(data, self.batch_size), len(data), model)
 
-    def predict(self, model: Model, task: Task, context: Context) -> np.ndarray:
+    def probabilities(self, model: Model, task: Task, context: Context) -> Iterable[Tensor]:
         network = Network(task.widths, len(model["network.branches.0.bias"]))
         restore(network, model, context)
-        return network.label(DeviceViews(rescale(task.views, model), context), self.batch_size)[0]
+        return network.probabilities(DeviceViews(rescale(task.views, model), context), self.batch_size)

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from itertools import repeat
 from typing import cast
 
-import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from methods.base import Clustering, Context, Info, Method, Model, Task
-from methods.parts.linear_heads import LinearHead, embedding_scale, read_out
+from methods.base import Clustering, Context, Info, Model, Task
+from methods.parts.linear_heads import LinearHead, embedding_scale
+from methods.parts.memberships import SoftMethod, read_out
 from methods.parts.products import Products
 from methods.parts.scalings import rescale, scaling_arrays
 from methods.parts.training import DeviceViews, adam, descend, restore, weights_of
@@ -46,13 +46,13 @@ class Labeller(nn.Module):
         scores = (view.scores(head.weight) + head.bias[:, None] for head, view in zip(heads, batch))
         return [own.clamp(min=own.detach().amax(dim=0) - SCORE_RANGE).softmax(dim=0) for own in scores]
 
-    def label(self, data: DeviceViews) -> tuple[np.ndarray, np.ndarray | None]:
+    def probabilities(self, data: DeviceViews) -> Iterable[Tensor]:
         exact = Products(Context())
         batches = ([Factor(rows, exact) for rows in batch] for batch in data.in_order())
-        return read_out((mean(self(batch)).T for batch in batches), len(data))
+        return (mean(self(batch)).T for batch in batches)
 
 
-class Turtle(Method):
+class Turtle(SoftMethod):
     """Fits fresh linear probes to a soft labelling, then moves the labelling to what they could learn."""
 
     info = Info(
@@ -105,8 +105,7 @@ class Turtle(Method):
             if step % STEPS_BETWEEN_LOGS == 0 or step == self.steps - 1:
                 context.log(loss=loss, probe_error=probe_error.detach(), entropy=entropy.detach())
 
-        labels, probabilities = labeller.label(data)
-        return Clustering(labels, {**weights_of(labeller), **scalings}, probabilities)
+        return read_out(labeller.probabilities(data), len(data), {**weights_of(labeller), **scalings})
 
     def _batches(self, data: DeviceViews, products: Products) -> Iterator[list[Factor]]:
         """Endless draws without replacement. Data that is one batch is read and converted once."""
@@ -116,7 +115,7 @@ class Turtle(Method):
             batch = [Factor(view, products, reused=True) for view in data[rows]]
             yield from repeat(batch) if whole else [batch]
 
-    def predict(self, model: Model, task: Task, context: Context) -> np.ndarray:
+    def probabilities(self, model: Model, task: Task, context: Context) -> Iterable[Tensor]:
         labeller = Labeller(task.widths, len(model["network.heads.0.bias"]))
         restore(labeller, model, context)
-        return labeller.label(DeviceViews(rescale(task.views, model), context))[0]
+        return labeller.probabilities(DeviceViews(rescale(task.views, model), context))

@@ -162,6 +162,28 @@ def test_predict_with_the_stored_model_agrees_with_the_fit(name, kind):
         assert one_row[0] == result.labels[7]
 
 
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        *((name, {}) for name in INDUCTIVE),
+        ("multi_vae", {"readout": "common"}),
+        ("mflvc", {"readout": "kmeans"}),
+    ],
+)
+def test_memberships_sum_to_one_and_peak_at_the_rows_cluster_with_its_confidence(name, settings):
+    method, task = tiny(name, **settings), Task.of(arrays(name), K)
+    result = method.run(task, Context())
+    shares = method.memberships(result.model, task, Context())
+
+    np.testing.assert_array_equal(method.assign(result.model, task, Context()), result.labels)
+    assert (shares is None) == (result.confidence is None)
+    if shares is not None:
+        assert shares.shape == (N, K) and shares.min() >= 0
+        np.testing.assert_allclose(shares.sum(axis=1), 1, rtol=1e-5)
+        np.testing.assert_array_equal(shares.argmax(axis=1), result.labels)
+        np.testing.assert_allclose(shares.max(axis=1), result.confidence, rtol=1e-4)
+
+
 @pytest.mark.parametrize("name", [name for name in NAMES if catalogue()[name].info.inputs == "features"])
 def test_sparse_views_constant_columns_and_repeated_rows_are_ordinary(name):
     views = arrays(name)

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from methods.base import Context, Task
-from methods.mflvc import Network, add_matching_gradient, renamed
+from methods.mflvc import Mflvc, Network, add_matching_gradient, renamed
 from methods.parts.training import INFERENCE_ROWS, DeviceViews
 
 
@@ -26,3 +26,8 @@ def test_the_gradient_summed_over_chunks_is_that_of_the_full_batch_with_a_second
     data = DeviceViews(Task.of([view.numpy() for view in views], 3).views, Context())
     assert add_matching_gradient(network, data, targets, Context()).item() == pytest.approx(whole.item())
     torch.testing.assert_close(network.cluster_head.weight.grad, expected, rtol=1e-3, atol=1e-7)
+
+
+def test_the_readout_enters_a_runs_identity_only_when_it_is_not_the_authors():
+    assert "readout" not in Mflvc().model_dump()
+    assert Mflvc(readout="kmeans").model_dump()["readout"] == "kmeans"
