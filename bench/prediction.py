@@ -9,14 +9,13 @@ import pandas as pd
 
 from bench.assignments import NamedRun, chosen_runs
 from bench.data.dataset import Split
-from bench.data.loading import request_of
 from bench.data.new_rows import load_like
+from bench.data.request import Request
 from bench.errors import InputError
 from bench.locations import DEFAULT_RESULTS
 from bench.runner.resolve import method_of
 from bench.store import Store
 from methods.catalogue import catalogue
-from methods.parts.scalings import rescale
 
 log = logging.getLogger(__name__)
 
@@ -90,7 +89,7 @@ def _scaled_rows(source: Any, store: Store, key: str, options: dict[str, Any]) -
     facts, arrays = store.data_facts(key), store.data_arrays(key)
     if facts is None or not arrays:
         raise InputError(f"{store.folder} lacks the description of the fitted data; repeat the run")
-    data = load_like(source, facts.views, request_of(options))
+    data = load_like(source, facts.views, arrays, Request.of(options))
     for warning in data.warnings:
         log.warning("%s: %s", data.name, warning)
-    return Split(rescale(data.train.views, arrays), ids=data.train.ids, naming=data.train.naming)
+    return data.train

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     from bench.assignments import chosen_runs
-    from bench.data.view_folders import data_files
+    from bench.data.locate.paths import data_files
     from bench.prediction import predictions
     from bench.store import Store
 

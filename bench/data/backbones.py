@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from bench.data.request import find_name
+from bench.data.names import find_name
 from bench.errors import InputError, unknown
 from bench.files import checksum, fingerprint
 

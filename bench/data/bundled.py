@@ -3,26 +3,22 @@
 import numpy as np
 from sklearn import datasets
 
-from bench.data.dataset import Split
-from bench.data.raw import Raw
+from bench.data.part import Part
 from methods.view import View
 
 PER_DIGIT = 60
 ORIENTATIONS = 8
 
 
-def read_bundled(name: str) -> Raw:
+def read_bundled(name: str) -> list[Part]:
     if name == "breast_cancer":
         table = datasets.load_breast_cancer()
-        return Raw(
-            {"train": Split([View.of(table.data, "table")], table.target)},
-            columns={"table": table.feature_names.tolist()},
-            class_names=table.target_names.tolist(),
-        )
+        columns, classes = table.feature_names.tolist(), table.target_names.tolist()
+        return [Part(name, View.of(table.data, "table"), table.target, columns=columns, class_names=classes)]
     digits = datasets.load_digits()
     images, labels = digits.images.astype(np.uint8), digits.target
     if name == "digits":
-        return Raw({"train": Split([View.of(images.reshape(len(images), -1), "pixels")], labels)})
+        return [Part(name, View.of(images.reshape(len(images), -1), "pixels"), labels)]
     by_digit = [np.flatnonzero(labels == digit) for digit in range(10)]
     random = np.random.RandomState(0)
     order = random.permutation(10 * PER_DIGIT)
@@ -33,7 +29,7 @@ def read_bundled(name: str) -> Raw:
         views = [View.of(images[first], "view1"), View.of(images[last], "view2")]
     else:
         views = [View.of(values, name) for name, values in describe(images[first].astype(float)).items()]
-    return Raw({"train": Split(views, labels[first])})
+    return [Part(name, view, labels[first]) for view in views]
 
 
 def describe(images: np.ndarray) -> dict[str, np.ndarray]:

@@ -1,6 +1,6 @@
 """The schema of a data set's TOML card."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
@@ -58,6 +58,9 @@ class SklearnReader(Strict):
 
 
 class Card(Strict):
+    OPTIONS: ClassVar[set[str]] = {"subset", "id_column", "header", "decimal", "samples_in"}
+    """The keys that stand for options of the same name."""
+
     title: str = ""
     source: str = ""
     homepage: str = ""

@@ -3,15 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from bench.data import downloads, feature_folders
 from bench.data.card import Card, FeaturesReader
+from bench.data.locate import downloads, features, shipped
 from bench.data.request import Request
 from bench.files import read_toml
-from bench.locations import CARDS
-
-
-def shipped() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(CARDS.glob("*.toml"), key=lambda path: path.stem.lower())}
 
 
 def listing(data_dir: Path | str | None = None) -> list[dict[str, Any]]:
@@ -24,7 +19,7 @@ def listing(data_dir: Path | str | None = None) -> list[dict[str, Any]]:
 def _entry(name: str, card: Card, folders: list[Path]) -> dict[str, Any]:
     views = [view.name for view in card.views]
     if isinstance(card.reader, FeaturesReader):
-        ready, status, views = feature_folders.readiness(card.reader, folders)
+        ready, status, views = features.readiness(card.reader, folders)
         if not ready:
             status = _status_of_images(card.reader.name, card, folders, status)
     else:

@@ -3,14 +3,33 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from bench.errors import InputError
 
-TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data")
-EXCEL = (".xlsx", ".xlsm")
-PARQUET = (".parquet", ".pq")
-ARCHIVES = (".mat", ".npz", ".h5", ".hdf5")
-READABLE = (".npy", *ARCHIVES, *TEXT, *EXCEL, *PARQUET)
+
+class Format(NamedTuple):
+    reader: str
+    """In `bench.data.read`, as module:function. It is imported when a file needs it."""
+    kind: str
+    is_archive: bool = False
+    """Whether one file holds a whole data set as named arrays."""
+
+
+TEXT = Format("tables:read_text", "a table")
+FORMATS = {
+    ".npy": Format("numpy_files:read_npy", "a NumPy array"),
+    ".npz": Format("numpy_files:read_npz", "an .npz archive", True),
+    ".mat": Format("matlab:read_matlab", "a MATLAB file", True),
+    **dict.fromkeys((".h5", ".hdf5"), Format("hdf5:read_hdf5", "an HDF5 file", True)),
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".txt", ".dat", ".data"), TEXT),
+    **dict.fromkeys((".xlsx", ".xlsm"), Format("tables:read_excel", "an Excel workbook")),
+    **dict.fromkeys((".parquet", ".pq"), Format("tables:read_parquet", "a Parquet file")),
+}
+IMAGES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff"),
+    *(".heic", ".heif", ".avif", ".jp2", ".ppm", ".pgm", ".pbm", ".pnm"),
+)
 UNREADABLE = {
     **dict.fromkeys(
         (".pkl", ".pickle", ".pt", ".pth", ".joblib"),
@@ -39,11 +58,12 @@ def decoding(path: object, kind: str) -> Iterator[None]:
         ) from error
 
 
-def check_readable(path: Path) -> None:
+def format_of(path: Path) -> Format:
     if not path.is_file():
         raise InputError(f"{path} is not a file" if path.exists() else f"{path} does not exist")
     if not path.stat().st_size:
         raise InputError(f"{path} is empty")
-    if path.suffix.lower() not in READABLE:
-        other = f"is in no format that can be read; those are {', '.join(READABLE)}, .toml cards and folders"
+    if path.suffix.lower() not in FORMATS:
+        other = f"is in no format that can be read; those are {', '.join(FORMATS)}, .toml cards and folders"
         raise InputError(f"{path} {UNREADABLE.get(path.suffix.lower(), other)}")
+    return FORMATS[path.suffix.lower()]

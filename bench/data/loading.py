@@ -1,24 +1,24 @@
 """`load`: from a name, a path or arrays to a `Dataset`."""
 
-import logging
-import os
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from bench.data import cards
-from bench.data.assembly import assemble
-from bench.data.card import Card
-from bench.data.card_reading import read_card, with_card_facts
+from bench.data.card import PairedReader, SklearnReader
 from bench.data.dataset import Dataset
-from bench.data.raw import Raw
-from bench.data.request import Request, find_name
+from bench.data.images.reading import image_parts, through_backbones
+from bench.data.interpret import interpret
+from bench.data.join import join
+from bench.data.locate import locate, shipped
+from bench.data.locate.source import Source
+from bench.data.part import Part
+from bench.data.prepare import prepare
+from bench.data.prompts import with_naming
+from bench.data.read import read
+from bench.data.request import Request
 from bench.data.suspicions import leaks
-from bench.errors import InputError, unknown
-from bench.files import read_toml
-
-log = logging.getLogger(__name__)
+from bench.errors import InputError
 
 
 def load(
@@ -42,58 +42,23 @@ def load(
         if given := [key for key in ("views", "split", "labels", "scaling") if options[key] is not None]:
             raise InputError(f"{source.name} is loaded already; give {given[0]} to bench.load instead")
         return source
-    request = request_of(options | layout)
-    raw, where, card = read(source, request)
-    data = assemble(raw, request, name or raw.name, where)
-    if card is None or where not in cards.shipped():
-        data = replace(data, warnings=[*data.warnings, *leaks(data)])
-    return data if card is None else with_card_facts(data, card, request)
+    located = locate(source, Request.of(options | layout))
+    parts = parts_of(located)
+    data = prepare(join(parts, located))
+    suspect = [] if located.where in shipped() else leaks(data)
+    return with_naming(replace(data, name=name or data.name, warnings=[*data.warnings, *suspect]), located)
 
 
-def request_of(options: dict[str, Any]) -> Request:
-    known = [field.name for field in fields(Request)]
-    for option in options.keys() - known:
-        raise unknown("option", option, known)
-    options = dict(options)
-    if isinstance(options.get("views"), str):
-        options["views"] = [view.strip() for view in options["views"].split(",")]
-    if isinstance(options.get("header"), bool):
-        options["header"] = "yes" if options["header"] else "no"
-    if isinstance(options.get("id_column"), int):
-        options["id_column"] = str(options["id_column"])
-    if options.get("data_dir") is not None:
-        options["data_dir"] = Path(options["data_dir"]).expanduser()
-    return Request(**options)
+def parts_of(source: Source) -> list[Part]:
+    """What the files hold, and what is made: built-in sets, and the features of images."""
+    parts = interpret(source, read(source))
+    if isinstance(reader := source.card.reader, PairedReader):
+        from bench.data.paired import read_paired
 
+        parts += read_paired(reader, source.fetched)
+        source.findings.append(f"views paired at random within each class, with data seed {reader.seed}")
+    elif isinstance(reader, SklearnReader):
+        from bench.data.bundled import read_bundled
 
-def read(source: Any, request: Request) -> tuple[Raw, str, Card | None]:
-    """The data as found, how messages speak of it, and its card if it has one."""
-    if not isinstance(source, str | os.PathLike):
-        from bench.data.in_memory import read_objects
-
-        return read_objects(source, request, "the data"), "the data", None
-    path, where = _locate(source)
-    card = read_toml(path, Card) if path.suffix.lower() == ".toml" else None
-    if card is None:
-        from bench.data.paths import read_path
-
-        raw = read_path(path, request)
-    else:
-        raw = read_card(card, path, request)
-    if card is not None or raw.name == Raw.name:
-        raw.name = path.resolve().name if path.is_dir() else path.stem
-    return raw, where, card
-
-
-def _locate(source: str | os.PathLike[str]) -> tuple[Path, str]:
-    """A shipped card goes before a folder of its name, so that a suite means the same everywhere."""
-    path, shipped = Path(os.path.expanduser(source)), cards.shipped()  # noqa: PTH111
-    if isinstance(source, str) and (name := find_name(source, shipped)):
-        if path.exists():
-            log.warning("Using the data set named %s; for the folder or file here, write ./%s", name, source)
-        return shipped[name], name
-    if source and path.exists():
-        return path, str(path)
-    if isinstance(source, str) and not path.suffix and os.sep not in source:
-        raise unknown("data set or path", source, shipped)
-    raise InputError(f"{path} does not exist")
+        parts += read_bundled(reader.name)
+    return through_backbones(image_parts(source) + parts, source)

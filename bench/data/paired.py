@@ -6,15 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from bench.data.card import PairedReader
-from bench.data.dataset import Split
 from bench.data.formats import decoding
-from bench.data.raw import Raw
+from bench.data.part import Part
 from methods.view import View
 
 SIDE = 32
 
 
-def read_paired(reader: PairedReader, files: list[Path]) -> Raw:
+def read_paired(reader: PairedReader, files: list[Path]) -> list[Part]:
     with decoding(files[0], "a pool of images"):
         images, labels = _read_coil(files[0]) if reader.pool == "coil" else _read_idx_pool(files)
     if reader.classes:
@@ -22,10 +21,7 @@ def read_paired(reader: PairedReader, files: list[Path]) -> Raw:
         images, labels = images[kept], labels[kept]
     rows = pair_within_classes(labels, reader.n_views, reader.seed)
     views = [View.of(images, f"view{number}").take(order) for number, order in enumerate(rows, 1)]
-    return Raw(
-        {"train": Split(views, labels[rows[0]])},
-        findings=[f"views paired at random within each class, with data seed {reader.seed}"],
-    )
+    return [Part(str(files[0]), view, labels[rows[0]]) for view in views]
 
 
 def pair_within_classes(labels: np.ndarray, n_views: int, seed: int) -> np.ndarray:

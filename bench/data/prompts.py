@@ -9,11 +9,13 @@ from typing import Annotated, Any, Self
 from pydantic import Field, StringConstraints, model_validator
 
 from bench.data.backbones import NAMED, Backbone, resolve
-from bench.data.card import Strict
+from bench.data.card import FeaturesReader, Strict
 from bench.data.dataset import Dataset, Split
-from bench.data.request import find_name
+from bench.data.locate.source import Source
+from bench.data.names import find_name
 from bench.errors import InputError, unknown
 from bench.files import fingerprint, read_toml
+from bench.locations import CARDS
 from methods.naming import Clip, Naming
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -41,14 +43,18 @@ def read_prompts(path: Path | str | None) -> Prompts | None:
     return None if path is None else read_toml(Path(path).expanduser(), Prompts)
 
 
-def with_naming(data: Dataset, given: Prompts | None, of_card: Path | None) -> Dataset:
+def with_naming(data: Dataset, source: Source) -> Dataset:
     """Give the splits a `Naming`, if a view is CLIP's."""
-    found = _clip_view(data)
+    found, given, reader = _clip_view(data), read_prompts(source.request.prompts), source.card.reader
     if found is None:
         unused = ["--prompts has no effect without a view from a CLIP backbone"] if given else []
         return replace(data, warnings=[*data.warnings, *unused])
     view, backbone = found
-    prompts = _of_card(of_card) if of_card else Prompts()
+    prompts = (
+        _of_card(CARDS / "prompts" / f"{reader.name}.toml")
+        if isinstance(reader, FeaturesReader)
+        else Prompts()
+    )
     if given is not None:
         prompts = prompts.model_copy(update={key: getattr(given, key) for key in given.model_fields_set})
     names = [_spoken(name) for name in prompts.classes or _words(data.class_names)]

@@ -1,11 +1,11 @@
 """What the user asked of a data set. Light enough for `--help` to import."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from bench.data.formats import READABLE, UNREADABLE
+from bench.data.formats import FORMATS, UNREADABLE
 from bench.errors import InputError, unknown
 
 Rule = Literal["auto", "none", "standard", "minmax", "unit_rows", "pixels"]
@@ -50,6 +50,32 @@ class Request:
         if self.data_dir is not None and not self.data_dir.is_dir():
             raise InputError(f"--data-dir {self.data_dir} is not a folder")
 
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Request":
+        """From keywords, which may be as Python or a card would give them."""
+        known = [field.name for field in fields(cls)]
+        for option in options.keys() - known:
+            raise unknown("option", option, known)
+        options = dict(options)
+        if isinstance(options.get("views"), str):
+            options["views"] = [view.strip() for view in options["views"].split(",")]
+        if isinstance(options.get("header"), bool):
+            options["header"] = "yes" if options["header"] else "no"
+        if isinstance(options.get("id_column"), int):
+            options["id_column"] = str(options["id_column"])
+        if options.get("data_dir") is not None:
+            options["data_dir"] = Path(options["data_dir"]).expanduser()
+        return cls(**options)
+
+    @property
+    def gives_labels(self) -> bool:
+        """Whether `labels` is a file or the values, and so lies outside the data."""
+        return not (self.labels is None or self.unlabelled or self.label_name)
+
+    def without_given_labels(self) -> "Request":
+        """For one split, when the given labels cover both."""
+        return replace(self, labels="none") if self.gives_labels else self
+
     @property
     def label_name(self) -> str | None:
         """The column or key that `labels` names, if it names one."""
@@ -60,26 +86,10 @@ class Request:
     @property
     def label_file(self) -> Path | None:
         """Text names a file if it ends as one does."""
-        if isinstance(self.labels, str) and self.labels.lower().endswith((*READABLE, *UNREADABLE)):
+        if isinstance(self.labels, str) and self.labels.lower().endswith((*FORMATS, *UNREADABLE)):
             return Path(self.labels).expanduser()
         return self.labels if isinstance(self.labels, Path) else None
 
     @property
     def unlabelled(self) -> bool:
         return isinstance(self.labels, str) and self.labels.lower() == "none"
-
-
-def find_name(name: str, known: Iterable[str]) -> str | None:
-    """The known name that was meant: the exact one, else one in another letter case."""
-    known = list(known)
-    if name in known:
-        return name
-    return next((each for each in known if each.casefold() == name.strip().casefold()), None)
-
-
-def match_name(kind: str, name: str, known: Iterable[str]) -> str:
-    known = list(known)
-    found = find_name(name, known)
-    if found is None:
-        raise unknown(kind, name, known)
-    return found

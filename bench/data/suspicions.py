@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from bench.data.dataset import Dataset, view_digest
-from bench.data.labels import are_consecutive
+from bench.data.interpret.labels import are_consecutive
 from methods.view import Matrix, View, row_chunks
 
 SAMPLE_ROWS = 2000

@@ -276,3 +276,11 @@ def test_identity_is_by_content_and_not_by_name(folder):
     path = folder({"one/set.npy": A, "two/set.npy": A + 1, "three/set.csv": frame(A, "a")})
     one, two, three = (bench.load(path / name).digest for name in ("one", "two", "three"))
     assert one == three != two
+
+
+def test_arrays_load_without_the_libraries_of_other_formats(folder):
+    path = folder({"a.npy": A, "b.npy": B, "labels.npy": CLASSES})
+    code = f"import sys, bench; bench.load({str(path)!r}); print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    heavy = {"torch", "pandas", "pyarrow", "openpyxl", "h5py", "PIL", "sklearn", "pooch", "scipy.io"}
+    assert not heavy & set(done.stdout.split())

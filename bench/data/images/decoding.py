@@ -9,13 +9,6 @@ from PIL import Image, ImageOps
 
 from bench.data.formats import decoding
 
-SUFFIXES = frozenset(
-    f".{suffix}"
-    for suffix in (
-        *("jpg", "jpeg", "jpe", "jfif", "png", "webp", "gif", "bmp", "tif", "tiff"),
-        *("heic", "heif", "avif", "jp2", "ppm", "pgm", "pbm", "pnm"),
-    )
-)
 # A file is read by its content, but never as a format that starts another program, as EPS does.
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "PPM", "JPEG2000", "AVIF", "HEIF")
 DRAFT_SIDE = 1024

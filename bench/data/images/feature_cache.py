@@ -21,7 +21,7 @@ import numpy as np
 
 from bench.data.backbones import Backbone
 from bench.data.formats import decoding
-from bench.data.npy import open_npy
+from bench.data.read.numpy_files import open_npy
 from bench.errors import InputError
 from bench.files import atomic
 from bench.locations import cache_dir

@@ -8,8 +8,8 @@ from itertools import islice, takewhile
 from pathlib import Path, PurePosixPath
 
 from bench.data import limits
-from bench.data.images.decoding import SUFFIXES
-from bench.data.labels import natural_key
+from bench.data.formats import IMAGES
+from bench.data.names import natural_key
 from bench.errors import InputError
 
 Parts = tuple[str, ...]
@@ -31,6 +31,8 @@ class Folder:
     depth: int
     """How many parts of those paths come before a class's name."""
     label_file: Path | None = None
+    by_folder: bool = True
+    """Whether the subfolders give the labels."""
     findings: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -38,22 +40,22 @@ class Folder:
 def is_image_folder(path: Path) -> bool:
     """Whether this is an image, or a folder of images rather than of views with a picture among them."""
     if not path.is_dir():
-        return _suffix(path.name) in SUFFIXES
+        return _suffix(path.name) in IMAGES
     files = list(islice(_walk(path), FILES_TO_JUDGE))
-    images = sum(_suffix(parts[-1]) in SUFFIXES for parts in files)
+    images = sum(_suffix(parts[-1]) in IMAGES for parts in files)
     data = [parts for parts in files if _suffix(parts[-1]) in DATA_SUFFIXES and not _is_note(parts[-1])]
     if not data:
         return images > 0
     # Tables beside the images themselves are about them; beside a folder of images they may be views.
     top_level = [parts for parts in files if len(parts) == 1]
     tables = sum(len(parts) == 1 for parts in data)
-    beside = sum(_suffix(parts[0]) in SUFFIXES for parts in top_level) >= PLOTS
+    beside = sum(_suffix(parts[0]) in IMAGES for parts in top_level) >= PLOTS
     return images >= max(PLOTS, len(data)) and (tables < 2 or beside)
 
 
 def scan(path: Path) -> Folder:
     files = list(_walk(path))
-    images = [parts for parts in files if _suffix(parts[-1]) in SUFFIXES]
+    images = [parts for parts in files if _suffix(parts[-1]) in IMAGES]
     if not images:
         raise InputError(f"{path} has no images")
     limits.check_shape((len(images),), path)
@@ -66,7 +68,7 @@ def scan(path: Path) -> Folder:
     if len(tables) > 1:
         raise InputError(f"{path} has both {name_of(tables[0])} and {name_of(tables[1])}; keep one")
     folder.label_file = path.joinpath(*tables[0]) if tables else None
-    strays = [parts for parts in files if _suffix(parts[-1]) not in SUFFIXES and not _is_note(parts[-1])]
+    strays = [parts for parts in files if _suffix(parts[-1]) not in IMAGES and not _is_note(parts[-1])]
     if strays:
         kinds = Counter(_suffix(parts[-1]) or "no extension" for parts in strays).most_common(5)
         folder.warnings.append(

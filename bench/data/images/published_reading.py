@@ -1,31 +1,27 @@
 """The splits of MSRL's paper, through torchvision's loaders."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bench.data.card import FeaturesReader, PublicFile
-from bench.data.dataset import Split
 from bench.data.formats import decoding
-from bench.data.images.published_sets import obtain
-from bench.data.images.reading import with_features
 from bench.data.images.sources import ImageArray, ImageFiles
-from bench.data.raw import Raw
-from bench.data.request import Request
+from bench.data.part import Part
 from methods.view import View
 
 
-def read_images(reader: FeaturesReader, files: Sequence[PublicFile], request: Request) -> Raw:
-    root = obtain(reader.name, files, request.data_dir)
-    raw = Raw({}, findings=[f"images in {root}"])
-    for split in [request.split] if request.split else ["train", "test"]:
-        with decoding(root, f"the images of {reader.name}"):
-            loaders = _loaders(reader.name, root, split == "train")
-            raw.splits[split] = _split(loaders)
-        raw.class_names = getattr(loaders[0], "classes", ())
-    return with_features(raw, request.views or reader.pair, request, reader.name)
+def published_parts(name: str, root: Path, splits: Sequence[str]) -> list[Part]:
+    parts = []
+    for split in splits:
+        with decoding(root, f"the images of {name}"):
+            loaders = _loaders(name, root, split == "train")
+            parts.append(
+                replace(_part(loaders, name), split=split, class_names=getattr(loaders[0], "classes", ()))
+            )
+    return parts
 
 
 def _loaders(name: str, root: Path, train: bool) -> list[Any]:
@@ -46,12 +42,14 @@ def _loaders(name: str, root: Path, train: bool) -> list[Any]:
     return [datasets.ImageFolder(root / "imagenet" / ("train" if train else "val"))]
 
 
-def _split(loaders: list[Any]) -> Split:
+def _part(loaders: list[Any], name: str) -> Part:
     if hasattr(first := loaders[0], "data"):
         images = ImageArray(View.of(np.moveaxis(first.data, 3, 1)), first.root)
-        return Split([], np.array(first.targets), images=images)
+        return Part(name, None, np.array(first.targets), images=images)
     paths, labels = zip(*(sample for loader in loaders for sample in _samples(loader)))
-    return Split([], np.array(labels), ["/".join(Path(path).parts[-2:]) for path in paths], ImageFiles(paths))
+    return Part(
+        name, None, np.array(labels), ["/".join(Path(path).parts[-2:]) for path in paths], ImageFiles(paths)
+    )
 
 
 def _samples(loader: Any) -> Any:

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from bench.data import downloads
 from bench.data.card import PublicFile
 from bench.data.formats import decoding
+from bench.data.locate import downloads
 from bench.errors import MissingData
 
 ARCHIVE_SUFFIXES = (".zip", ".gz", ".tgz")

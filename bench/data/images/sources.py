@@ -17,7 +17,7 @@ from tqdm import tqdm
 
 from bench.data.formats import decoding
 from bench.data.images.decoding import check_image, from_array, levels, open_image, to_bytes
-from bench.data.npy import CHANNEL_COUNTS
+from bench.data.part import CHANNEL_COUNTS
 from bench.errors import InputError
 from bench.files import atomic, checksum, fingerprint
 from bench.locations import cache_dir

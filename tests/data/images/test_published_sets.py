@@ -9,6 +9,7 @@ import threading
 import zipfile
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -16,12 +17,13 @@ from PIL import Image
 from scipy.io import savemat
 from torchvision import datasets
 
-from bench.data import cards, downloads
-from bench.data.assembly import assemble
+from bench.data import cards
 from bench.data.card import Card, PublicFile
-from bench.data.card_reading import read_card
 from bench.data.images.published_sets import LAYOUTS
-from bench.data.loading import load
+from bench.data.join import arrange, assemble
+from bench.data.loading import load, parts_of
+from bench.data.locate import downloads, locate
+from bench.data.prompts import with_naming
 from bench.data.request import Request
 from bench.errors import MissingData
 from bench.files import read_toml
@@ -168,7 +170,10 @@ def shipped(name):
 
 
 def read(card, **options):
-    return read_card(card, cards.shipped()[card.reader.name], Request(**{"views": ["pixels"], **options}))
+    """Without the check of the card's counts, which a miniature does not meet."""
+    with mock.patch("bench.data.locate.read_toml", return_value=card):
+        source = locate(card.reader.name, Request(**{"views": ["pixels"], **options}))
+    return with_naming(assemble(arrange(parts_of(source), source), source), source)
 
 
 def shades_and_labels(split):
@@ -187,13 +192,13 @@ def save_features(folder, name, backbone, width=4):
 def test_a_set_is_fetched_unpacked_and_split_as_in_the_paper_and_then_needs_no_server(name, publish):
     card = publish(name)
 
-    raw = read(card, data_dir=publish.folder if name == "imagenet" else None)
+    data = read(card, data_dir=publish.folder if name == "imagenet" else None)
 
-    assert shades_and_labels(raw.splits["train"]) == [(n, n % 2) for n in TRAIN]
-    assert shades_and_labels(raw.splits["test"]) == [(n, n % 2) for n in TEST]
+    assert shades_and_labels(data.train) == [(n, n % 2) for n in TRAIN]
+    assert shades_and_labels(data.test) == [(n, n % 2) for n in TEST]
     for path in publish.folder.iterdir():
         path.unlink()
-    assert shades_and_labels(read(card, split="test").splits["test"]) == [(4, 0), (5, 1)]
+    assert shades_and_labels(read(card, split="test").train) == [(4, 0), (5, 1)]
 
 
 @pytest.mark.parametrize("name", LAYOUTS)
@@ -223,9 +228,9 @@ def test_a_copy_that_torchvision_unpacked_is_used_in_place_and_listed(monkeypatc
     with tarfile.open(fileobj=io.BytesIO(dtd(monkeypatch)[0])) as archive:
         archive.extractall(tmp_path / "data" / "datasets" / "dtd", filter="data")
 
-    raw = read(shipped("dtd"), data_dir=tmp_path / "data")
+    data = read(shipped("dtd"), data_dir=tmp_path / "data")
 
-    assert list(raw.splits["test"].ids) == ["c0/4.jpg", "c1/5.jpg"]
+    assert list(data.test.ids) == ["c0/4.jpg", "c1/5.jpg"]
     assert not (cache / "data").exists()
     status = {row["name"]: row["status"] for row in cards.listing(tmp_path / "data")}
     assert status["dtd"].startswith("images here") and status["gtsrb"].startswith("downloads")
@@ -234,13 +239,13 @@ def test_a_copy_that_torchvision_unpacked_is_used_in_place_and_listed(monkeypatc
 def test_saved_features_come_first_and_a_view_that_they_lack_starts_no_download(publish, tmp_path, cache):
     card, folder = publish("dtd"), save_features(tmp_path / "data", "dtd", "clipvitB32")
 
-    assert read(card, views=None, data_dir=folder).splits["train"].images is None
+    assert read(card, views=None, data_dir=folder).train.images is None
     with pytest.raises(MissingData, match=r"To extract features from the images, get http://127"):
         read(card, data_dir=folder)
     assert not cache.exists()
 
     (publish.folder / card.files[0].name).rename(folder / card.files[0].name)
-    assert len(read(card, data_dir=folder).splits["train"].images) == 4
+    assert len(read(card, data_dir=folder).train.images) == 4
 
 
 @pytest.mark.parametrize("name", [name for name in LAYOUTS if name != "aircraft"])
@@ -256,11 +261,8 @@ def test_each_set_has_a_name_for_each_class(name, tmp_path):
     for split in ("train", "test"):
         (tmp_path / "clipvitB32").mkdir(exist_ok=True)
         np.save(tmp_path / "clipvitB32" / f"{name}_{split}_feats.npy", np.eye(3, 512))
-    request = Request(data_dir=tmp_path)
 
-    naming = assemble(
-        read_card(shipped(name), cards.shipped()[name], request), request, name, name
-    ).train.naming
+    naming = read(shipped(name), views=None, data_dir=tmp_path).train.naming
 
     assert len(naming.class_names) == shipped(name).n_classes
     assert all("tabby" in prompt for prompt in naming.prompts("tabby"))

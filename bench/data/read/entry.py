@@ -1,31 +1,24 @@
-"""The named arrays of a MATLAB, HDF5 or .npz file, and what their names and values hint at."""
+"""What a reader returns: named arrays and tables."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-LABEL_NAME = re.compile(
-    r"(true|real|gt|ground|gnd|class|data|all|y)?(y|ys|gt|gnd|gnds|truth|labels?|labs?|lbls?)(s|true|all|vec)?"
-)
-# These name a list of the classes as often as they name each sample's class.
-CLASS_NAME = re.compile(
-    r"(true|real)?(l|class|classes|category|categories|targets?|clusters?)(ids?|idx|index)?"
-)
-CLASS_LIST_NAME = re.compile(r"(class|label|category|target)(names?|meaning)|classes|categories")
-ID_NAME = re.compile(r"(sample|row|file|image)?(ids?|names?)")
-VIEW_NAME = re.compile(r"(x|xs|v|views?|data|dataset|fea|feas|feats?|features?)")
-
 
 @dataclass(frozen=True, eq=False)
 class Entry:
     name: str
     values: Any
-    """A dense or sparse array of numbers, or an array of text; None for what cannot be read."""
+    """An array, dense or sparse, a data frame, or the `Cells` of a text or sheet. None if unreadable."""
     cell: str | None = None
     """The name of the cell array or list that holds it."""
+    warning: str = ""
+
+    @property
+    def is_array(self) -> bool:
+        return isinstance(self.values, np.ndarray) or sparse.issparse(self.values)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -47,24 +40,11 @@ class Entry:
     def is_matrix(self) -> bool:
         return self.long_axes > 1 and not self.is_text
 
-    @property
-    def family(self) -> str:
-        """What X{1} shares with X{2}, and X1 with X2."""
-        return self.cell or re.sub(r"_?[0-9]+$", "", self.name) or "view"
-
-    def is_called(self, pattern: re.Pattern[str]) -> bool:
-        return is_called(self.family.rpartition(".")[2], pattern)
-
     def flat(self) -> np.ndarray:
         return np.ravel(self.values.toarray() if sparse.issparse(self.values) else self.values)
 
     def describe(self) -> str:
         return f"{self.name} ({' x '.join(map(str, self.shape))})" if self.long_axes else self.name
-
-
-def is_called(name: str, pattern: re.Pattern[str]) -> bool:
-    """Whatever the letter case, digits and punctuation."""
-    return bool(pattern.fullmatch(re.sub(r"[\W\d_]", "", name.casefold())))
 
 
 def cell_entries(name: str, members: list[list[Entry]]) -> list[Entry]:

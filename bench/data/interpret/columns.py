@@ -4,14 +4,13 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
-from bench.data.labels import label_vector
-from bench.data.npy import as_view
-from bench.data.part import Part
-from bench.data.request import Request, find_name
-from bench.data.tables import cells
-from bench.data.tables.table import Table
+from bench.data.interpret import cells
+from bench.data.interpret.labels import is_label_column, label_vector
+from bench.data.interpret.table import Table
+from bench.data.names import find_name
+from bench.data.part import Part, as_view
+from bench.data.request import Request
 from bench.errors import InputError, unknown
 
 SUMMARY_ROWS = frozenset({"total", "totals", "grand total", "sum", "mean", "average"})
@@ -65,10 +64,14 @@ def labels_part(table: Table, request: Request) -> Part:
     rest = _take_ids(table, part, request, pair) if len(table.columns) > 1 else [0]
     part.counted |= bool(part.ids and not table.header and _counts_rows(part.ids))
     asked = _position(table, request.label_name)
-    named = [at for at in rest if table.header and cells.is_label_name(table.header[at])]
+    named = [at for at in rest if table.header and is_label_column(table.header[at])]
     chosen = [asked] if asked is not None else named or rest
     if len(chosen) == 1:
         _take_labels(table, part, chosen[0])
+        assert part.labels is not None
+        first, is_text = part.labels[0], part.labels.dtype.kind == "U"
+        may_be_name = first not in part.labels[1:] if is_text else first == 0 and not part.ids
+        part.may_have_header = not table.header and bool(may_be_name)
         return part
     values = np.column_stack([table.numbers(at) for at in chosen])
     if not (np.isin(values, (-1, 0, 1)).all() or np.all(values == values[:, :1])):
@@ -86,8 +89,7 @@ def id_list(table: Table, position: int) -> list[str]:
     if "" in ids:
         row = table.row_numbers[ids.index("")]
         raise InputError(f"{table.where}: row {row} has no id in column {table.column_name(position)}")
-    if len(set(ids)) < len(ids):
-        second = int(pd.Index(ids).duplicated().argmax())
+    if (second := _first_repeat(ids)) is not None:
         rows = table.row_numbers[[ids.index(ids[second]), second]]
         name = table.column_name(position)
         raise InputError(
@@ -97,6 +99,11 @@ def id_list(table: Table, position: int) -> list[str]:
     if ids[-1].casefold().rstrip(":") in SUMMARY_ROWS:
         raise InputError(f"{table.where}: row {table.row_numbers[-1]} ({ids[-1]}) is a summary; remove it")
     return ids
+
+
+def _first_repeat(ids: list[str]) -> int | None:
+    first: dict[str, int] = {}
+    return next((row for row, name in enumerate(ids) if first.setdefault(name, row) != row), None)
 
 
 def _position(table: Table, name: str | None) -> int | None:
@@ -141,7 +148,7 @@ def _id_columns(table: Table, rest: list[int], request: Request, keyed: bool, pa
     """The likeliest first."""
     header = table.header or [""] * len(table.columns)
     asked = _position(table, request.label_name)
-    rest = [at for at in rest if at != asked and not cells.is_label_name(header[at])]
+    rest = [at for at in rest if at != asked and not is_label_column(header[at])]
     named = [at for at in rest if cells.ID_NAME.fullmatch(header[at]) and not _is_measured(table, at)]
     distinct = [at for at in named if len(set(table.text(at))) > 0.8 * len(table)]
     if plain := [at for at in named if header[at].casefold() == "id"]:
@@ -177,7 +184,7 @@ def _counts_rows(ids: list[str]) -> bool:
 
 def _holds_labels(table: Table, position: int) -> bool:
     header = table.header or []
-    if not header or not cells.is_label_name(header[position]) or _is_measured(table, position):
+    if not header or not is_label_column(header[position]) or _is_measured(table, position):
         return False
     if header[position].casefold() != "y":
         return True
@@ -187,10 +194,9 @@ def _holds_labels(table: Table, position: int) -> bool:
 
 def _take_labels(table: Table, part: Part, position: int) -> None:
     texts, values = table.text(position), table.numbers(position)
-    codes, distinct = pd.factorize(texts)
-    gaps = np.array([text.lower() in cells.GAPS for text in distinct])[codes]
+    gaps = np.array([text.lower() in cells.GAPS for text in texts])
     numeric = bool(np.all(gaps | ~np.isnan(values))) and texts[0].lower() not in cells.TRUTHS
-    absent = gaps if numeric else np.array([text.lower() in ("", "nan", "#n/a") for text in distinct])[codes]
+    absent = gaps if numeric else np.array([text.lower() in ("", "nan", "#n/a") for text in texts])
     if absent.any():
         raise InputError(
             f"{table.where}: no label in row {table.row_numbers[absent.argmax()]}, column "
@@ -223,6 +229,6 @@ def _turned_part(table: Table, name: str) -> Part:
     if header:
         part.ids = header[int(has_names) :]
         part.counted = _counts_rows(part.ids)
-        if (repeated := pd.Index(part.ids).duplicated()).any():
-            raise InputError(f"{table.where}: duplicate id {part.ids[repeated.argmax()]!r} in the header")
+        if (repeated := _first_repeat(part.ids)) is not None:
+            raise InputError(f"{table.where}: duplicate id {part.ids[repeated]!r} in the header")
     return part

@@ -1,53 +1,14 @@
 """True classes, from whatever numbers or text a file holds to class numbers and names."""
 
-import re
-import unicodedata
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from bench.data.names import natural_key, plain_text
 from bench.errors import InputError
 
 
-def natural_key(text: str) -> list[Any]:
-    """Sorts X2 before X10, whatever the letter case."""
-    parts = re.split(r"([0-9]+)", text.casefold())
-    return [[int(part) if position % 2 else part for position, part in enumerate(parts)], text]
-
-
-def plain_text(text: str) -> str:
-    """One spelling of what looks the same, such as an accent that is typed apart or a no-break space."""
-    if text.isascii():
-        return text
-    return unicodedata.normalize("NFKC", text).replace("\u200b", "").replace("\ufeff", "")
-
-
-def is_one_hot(matrix: Any) -> bool:
-    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf" or not 2 <= matrix.shape[1] < matrix.shape[0]:
-        return False
-    return bool(np.all((matrix == 1).sum(axis=1) == 1) and np.all((matrix != 0).sum(axis=1) == 1))
-
-
-def label_vector(values: Any, where: object) -> np.ndarray:
-    """One label a sample, from a row, a column, identical copies of either, or a one-hot matrix."""
-    array = np.squeeze(values.toarray() if sparse.issparse(values) else np.asarray(values))
-    if array.ndim == 2 and array.size:
-        array = array if len(array) >= array.shape[1] else array.T
-        if is_one_hot(signs := np.maximum(array, 0) if array.dtype.kind in "if" else array):
-            array = signs.argmax(axis=1)
-        elif np.all(array == array[:, :1]):
-            array = array[:, 0]
-    if array.ndim > 1 or not array.size or array.dtype.kind in "cV":
-        raise InputError(
-            f"{where}: labels of shape {array.shape} do not give each sample one class; "
-            "--labels none leaves them out"
-        )
-    return _plain(np.atleast_1d(array), where)
-
-
-def _plain(labels: np.ndarray, where: object) -> np.ndarray:
+def plain_labels(labels: np.ndarray, where: object) -> np.ndarray:
     """As whole numbers where they all are, else as text."""
     if labels.dtype.kind == "O":
         import pandas as pd
@@ -79,11 +40,6 @@ def same_classes(first: np.ndarray, second: np.ndarray) -> bool:
     codes = [np.unique(vector, return_inverse=True)[1] for vector in (first, second)]
     counts = [int(own.max()) + 1 for own in codes]
     return counts[0] == counts[1] == len(np.unique(codes[0] * counts[1] + codes[1]))
-
-
-def are_consecutive(values: np.ndarray) -> bool:
-    """Whether these sorted, distinct values count up from 0 or from 1."""
-    return any(np.array_equal(values, np.arange(len(values)) + start) for start in (0, 1))
 
 
 def check_classes(labels: np.ndarray, where: object, warnings: list[str]) -> None:

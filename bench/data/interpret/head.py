@@ -3,7 +3,7 @@
 from collections import Counter
 from itertools import pairwise
 
-from bench.data.tables import cells
+from bench.data.interpret import cells
 from bench.errors import InputError
 
 Row = list[str]

@@ -8,13 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from bench.data import limits
-from bench.data.entries import Entry, cell_entries, member_name
-from bench.data.formats import decoding
+from bench.data.read.entry import Entry, cell_entries, member_name
 from bench.errors import InputError
 
 
 def read_hdf5(path: Path) -> list[Entry]:
-    with decoding(path, "an HDF5 or MATLAB 7.3 file"), h5py.File(path, "r", locking=False) as file:
+    with h5py.File(path, "r", locking=False) as file:
         sizes: list[int] = []
         file.visititems(lambda name, node: sizes.append(_checked_size(node, f"{path}: {name}")))
         limits.check_unpacked(sum(sizes), path)

@@ -1,14 +1,44 @@
-"""Which of a file's named arrays holds the true classes."""
+"""Which file, array or column holds the true classes."""
+
+import re
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from bench.data.entries import CLASS_NAME, ID_NAME, LABEL_NAME, Entry, describe
-from bench.data.labels import are_consecutive, is_one_hot, label_vector, same_classes
-from bench.data.raw import Raw
-from bench.data.request import Request, find_name
+from bench.data import names as spelling
+from bench.data.interpret.hints import ID_NAME, family, is_called
+from bench.data.join.classes import plain_labels, same_classes
+from bench.data.locate.source import Source
+from bench.data.names import find_name
+from bench.data.read.entry import Entry, describe
+from bench.data.request import Request
 from bench.errors import InputError, unknown
 
+LABEL_NAME = re.compile(
+    r"(true|real|gt|ground|gnd|class|data|all|y)?(y|ys|gt|gnd|gnds|truth|labels?|labs?|lbls?)(s|true|all|vec)?"
+)
+# These name a list of the classes as often as they name each sample's class.
+CLASS_NAME = re.compile(
+    r"(true|real)?(l|class|classes|category|categories|targets?|clusters?)(ids?|idx|index)?"
+)
 NOT_CLASSES = ("train", "test", "val", "split", "fold", "mask", "index", "idx", "ind", "batch", "missing")
+
+
+def is_label_file(name: str) -> bool:
+    """Such as labels, y, gt or pets_labels."""
+    last = name.replace("-", "_").rpartition("_")[2]
+    return (
+        spelling.is_called(name, LABEL_NAME)
+        or name.casefold() in ("class", "target", "targets")
+        or (last.casefold() in ("label", "labels"))
+    )
+
+
+def is_label_column(name: str) -> bool:
+    # With a number, as in y1 or class_3, it is one of a series of features.
+    plain = not re.search("[0-9]", name) and name.casefold() not in ("l", "lab", "ys")
+    return plain and (spelling.is_called(name, LABEL_NAME) or spelling.is_called(name, CLASS_NAME))
 
 
 def label_candidates(
@@ -19,23 +49,26 @@ def label_candidates(
     named = [
         entry
         for entry in entries
-        if (entry.is_called(LABEL_NAME) or (entry.is_called(CLASS_NAME) and max(entry.shape or [0]) in sides))
+        if (
+            is_called(entry, LABEL_NAME)
+            or (is_called(entry, CLASS_NAME) and max(entry.shape or [0]) in sides)
+        )
         and may_be_labels(entry)
     ]
     if any(entry.is_vector and max(entry.shape) in sides for entry in named):
         named = [entry for entry in named if not entry.is_matrix or _is_one_hot_either_way(entry)]
     if request.label_name:
-        names = [name for entry in entries for name in (entry.name, entry.family)]
+        names = [name for entry in entries for name in (entry.name, family(entry))]
         if (found := find_name(request.label_name, names)) is None:
             raise InputError(f"{where}: {unknown('file or key of labels', request.label_name, names)}")
         named = [entry for entry in entries if entry.name == found] or [
-            entry for entry in entries if entry.family == found
+            entry for entry in entries if family(entry) == found
         ]
         if not named[0].long_axes:
             raise InputError(f"{where}: {found} holds no labels that can be read")
     elif not named and request.labels is None:
         for entry in entries:
-            if entry.values is None and entry.is_called(LABEL_NAME):
+            if entry.values is None and is_called(entry, LABEL_NAME):
                 raise InputError(
                     f"{where}: {entry.name} is a MATLAB object, such as a categorical, which cannot be read; "
                     f"save double({entry.name}) instead, or give --labels none"
@@ -50,7 +83,7 @@ def may_be_labels(entry: Entry) -> bool:
     """A matrix called Y is a second view, unless it is one-hot or copies of one vector."""
     if entry.long_axes != 2 or entry.values.ndim != 2:
         return entry.is_vector
-    if entry.family.casefold() not in ("y", "l", "lab"):
+    if family(entry).casefold() not in ("y", "l", "lab"):
         return True
     tall = entry.values if entry.shape[0] >= entry.shape[1] else entry.values.T
     if entry.is_text or not isinstance(tall, np.ndarray):
@@ -69,12 +102,12 @@ def _looks_like_classes(entry: Entry) -> bool:
     if not 2 <= len(values) <= max(entry.shape) / 2:
         return False
     if entry.is_text:
-        return not entry.is_called(ID_NAME)
+        return not is_called(entry, ID_NAME)
     return are_consecutive(values) or values.tolist() == [-1, 1]
 
 
 def choose_labels(
-    named: list[Entry], unnamed: list[Entry], n: int, request: Request, where: object, raw: Raw
+    named: list[Entry], unnamed: list[Entry], n: int, request: Request, where: object, source: Source
 ) -> list[Entry]:
     """The labels, with their copies if each view has one."""
     if request.labels is not None and not request.label_name:
@@ -90,9 +123,37 @@ def choose_labels(
             f"{where}: {describe(fitting)} could each be the labels, and they differ; "
             f"choose with --labels {fitting[0].name}, or give --labels none"
         )
-    raw.findings.append(f"labels: {describe(fitting)}")
+    source.findings.append(f"labels: {describe(fitting)}")
     if not named:
-        raw.warnings.append(
+        source.warnings.append(
             f"took {fitting[0].name} for the labels, as it looks like classes; --labels none leaves it out"
         )
     return fitting
+
+
+def label_vector(values: Any, where: object) -> np.ndarray:
+    """One label a sample, from a row, a column, identical copies of either, or a one-hot matrix."""
+    array = np.squeeze(values.toarray() if sparse.issparse(values) else np.asarray(values))
+    if array.ndim == 2 and array.size:
+        array = array if len(array) >= array.shape[1] else array.T
+        if is_one_hot(signs := np.maximum(array, 0) if array.dtype.kind in "if" else array):
+            array = signs.argmax(axis=1)
+        elif np.all(array == array[:, :1]):
+            array = array[:, 0]
+    if array.ndim > 1 or not array.size or array.dtype.kind in "cV":
+        raise InputError(
+            f"{where}: labels of shape {array.shape} do not give each sample one class; "
+            "--labels none leaves them out"
+        )
+    return plain_labels(np.atleast_1d(array), where)
+
+
+def is_one_hot(matrix: Any) -> bool:
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf" or not 2 <= matrix.shape[1] < matrix.shape[0]:
+        return False
+    return bool(np.all((matrix == 1).sum(axis=1) == 1) and np.all((matrix != 0).sum(axis=1) == 1))
+
+
+def are_consecutive(values: np.ndarray) -> bool:
+    """Whether these sorted, distinct values count up from 0 or from 1."""
+    return any(np.array_equal(values, np.arange(len(values)) + start) for start in (0, 1))

@@ -1,17 +1,18 @@
 """A table's body and header, whatever it was read from."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from bench.data.tables import cells
+from bench.data.interpret import cells
 
 
 @dataclass(eq=False)
 class Table:
     where: str
-    columns: list[pd.Series]
+    columns: list[Any]
+    """Of pandas, which data without tables never imports."""
     row_numbers: np.ndarray
     """As a spreadsheet or an editor would show them."""
     header: list[str] | None = None
@@ -38,8 +39,9 @@ class Table:
         column = self.columns[position]
         if column.dtype.kind in "biuf":
             return column.to_numpy(np.float64, na_value=np.nan)[:rows]
-        codes, distinct = pd.factorize(self.text(position)[:rows])
-        return np.array([cells.number(cell, self.mark, self.mark_stated) for cell in distinct], float)[codes]
+        texts = self.text(position)[:rows]
+        values = {text: cells.number(text, self.mark, self.mark_stated) for text in set(texts)}
+        return np.array([values[text] for text in texts], float)
 
     def fault(self, position: int, row: int) -> str:
         """Why this cell is no feature value."""

@@ -13,29 +13,27 @@ from scipy import sparse
 from scipy.io import matlab
 
 from bench.data import limits
-from bench.data.entries import Entry, cell_entries, member_name
-from bench.data.formats import decoding
+from bench.data.read.entry import Entry, cell_entries, member_name
 from bench.errors import InputError
 
 HEADER_BYTES = 128
 PLAIN, COMPRESSED = 14, 15
 
 
-def read_matlab(path: Path) -> tuple[list[Entry], list[str]]:
-    """The file's arrays, and warnings about it."""
-    with decoding(path, "a MATLAB file"), path.open("rb") as stream:
+def read_matlab(path: Path) -> list[Entry]:
+    with path.open("rb") as stream:
         version = matlab.matfile_version(stream)[0]
         if version == 2:
-            from bench.data.hdf5 import read_hdf5
+            from bench.data.read.hdf5 import read_hdf5
 
-            return read_hdf5(path), []
+            return read_hdf5(path)
         size = path.stat().st_size
         end = _end_of_variables(stream, path, size) if version == 1 else size
         if end == size:
-            return _variables(stream, path), []
+            return _variables(stream, path)
         with mmap.mmap(stream.fileno(), end, access=mmap.ACCESS_READ) as sound_part:
             stray = f"the last {size - end:,} bytes of {path.name} are no MATLAB variable and were left out"
-            return _variables(sound_part, path), [stray]
+            return [*_variables(sound_part, path), Entry("", None, warning=stray)]
 
 
 def _end_of_variables(stream: IO[bytes], path: Path, size: int) -> int:

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import sparse
 
 from bench.data import limits
-from bench.data.entries import Entry, describe, member_name
-from bench.data.npy import as_view
-from bench.data.raw import Raw
+from bench.data.locate.source import Source
+from bench.data.part import as_view
+from bench.data.read.entry import Entry, describe, member_name
 from bench.errors import InputError
 from methods.view import View
 
@@ -57,7 +57,7 @@ def _labels_fit_some(views: list[Entry], label_counts: list[int]) -> bool:
 
 
 def orient(
-    entries: list[Entry], n: int, samples_in: str | None, rows_usual: bool, where: object, raw: Raw
+    entries: list[Entry], n: int, samples_in: str | None, rows_usual: bool, where: object, source: Source
 ) -> list[View]:
     """Views with one sample a row. A square one goes the way of the others."""
     if len(entries) == 1:
@@ -74,9 +74,9 @@ def orient(
             values = values.T if values.ndim == 2 else np.moveaxis(values, entry.shape.index(n), 0)
             turned.append(entry.name)
         views.append(as_view(values, entry.name, where))
-    raw.findings.append(f"views: {describe(entries)}")
+    source.findings.append(f"views: {describe(entries)}")
     if turned:
-        raw.findings.append(f"one sample a column in {', '.join(turned)}")
+        source.findings.append(f"one sample a column in {', '.join(turned)}")
     return views
 
 

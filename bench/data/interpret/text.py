@@ -1,65 +1,70 @@
-"""Read delimited text as people and spreadsheets save it."""
+"""From cells as people and spreadsheets save them to tables: separator, titles, header and decimal mark."""
 
-import csv
 import re
-import warnings
 from collections.abc import Iterator
-from itertools import islice
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 import pandas as pd
 
 from bench.data import limits
-from bench.data.formats import decoding
+from bench.data.interpret import cells, head
+from bench.data.interpret.labels import is_label_column
+from bench.data.interpret.table import Table
+from bench.data.names import find_name
+from bench.data.read.entry import Entry
+from bench.data.read.tables import Cells, Row, Sheet, Text
 from bench.data.request import Request
-from bench.data.tables import cells, head
-from bench.data.tables.head import Row
-from bench.data.tables.table import Table
 from bench.errors import InputError
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 MARKS = {"point": ".", "comma": ","}
 HEAD_ROWS = 60
+FEW_NOTES = 5
 COMMA_NUMBER = re.compile(r"[+-]?[0-9]+(,[0-9]+)?")
 
 
-def read_text(path: Path, request: Request) -> Table:
-    limits.check_unpacked(path.stat().st_size, path)
-    _check_size(path)
-    with decoding(path, "a table"), path.open(encoding="utf-8-sig") as stream:
-        try:
-            separator = _separator(stream, request, path)
-            table = parse(stream, separator, str(path), request)
-        except UnicodeDecodeError:
-            raise InputError(f'{path} is not UTF-8 text; if it is a table, save it as "CSV UTF-8"') from None
-    if len(table.columns) > 1:
-        table.findings.insert(0, f"separated by {SEPARATORS[separator]}")
-    return table
+def tables_of(entries: list[Entry], where: str, request: Request) -> dict[str, Table]:
+    """By name. Only a workbook has several, and its sheets of notes are left out."""
+    name, values = entries[0].name, entries[0].values
+    if isinstance(values, Text):
+        text = replace(values, separator=_separator(values, request))
+        table = _parse(text, where, request)
+        table.findings[:0] = [f"separated by {SEPARATORS[text.separator]}"] * (len(table.columns) > 1)
+        return {name: table}
+    if not isinstance(values, Sheet):
+        return {name: _from_frame(values, where)}
+    longest = max(len(entry.values.values) for entry in entries)
+    kept = [entry for entry in entries if _holds_data(entry.name, entry.values, longest, request)] or entries
+    tables = {entry.name: _parse(entry.values, f"{where}, sheet {entry.name!r}", request) for entry in kept}
+    for table in tables.values():
+        table.findings += [
+            f"sheet {each.name!r} holds no table of numbers" for each in entries if each not in kept
+        ]
+    return tables
 
 
-def _check_size(path: Path) -> None:
-    """Count the lines before any is parsed."""
-    with path.open("rb") as stream:
-        lines = 0
-        while block := stream.read(2**20):
-            if b"\0" in block:
-                raise InputError(f'{path} is not UTF-8 text; if it is a table, save it as "CSV UTF-8"')
-            lines += block.count(b"\n")
-    limits.check_shape((lines - 1,), path)
+def _holds_data(name: str, sheet: Sheet, longest: int, request: Request) -> bool:
+    filled = [row for _, row in islice(_filled_rows(sheet), HEAD_ROWS)]
+    if is_label_column(name) or find_name(request.label_name or "\0", [name, *chain(*filled)]):
+        return True
+    numeric = sum(any(map(cells.is_number, row)) for row in filled)
+    return 2 * numeric >= len(filled) and (len(filled) > FEW_NOTES or 2 * len(sheet.values) > longest)
 
 
-def _separator(stream: IO[str], request: Request, path: Path) -> str:
+def _separator(text: Text, request: Request) -> str:
     """The first that splits most lines. A column of words or of numbers has none."""
-    lines = list(islice((line.strip("\n") for line in stream if line.strip()), HEAD_ROWS))
+    with text.opened() as stream:
+        lines = list(islice((line.strip("\n") for line in stream if line.strip()), HEAD_ROWS))
     unquoted = [re.sub('"[^"]*"', "", line) for line in lines]
     for separator in "\t;|,":
         widths = [line.count(separator) + 1 for line in unquoted]
-        limits.check_shape((1, max(widths, default=0)), path)
+        limits.check_shape((1, max(widths, default=0)), text.path)
         if 2 * sum(width > 1 for width in widths) < len(widths) or not widths:
             continue
-        if separator == "," and _is_one_column_of_decimals(lines, request, path):
+        if separator == "," and _is_one_column_of_decimals(lines, request, text.path):
             return ";"
         if separator != "," or not _splits_at_spaces(lines):
             return separator
@@ -89,17 +94,13 @@ def _is_one_column_of_decimals(lines: list[str], request: Request, path: Path) -
     return False
 
 
-def _rows(stream: IO[str], separator: str) -> Iterator[tuple[int, Row]]:
-    """The rows that hold anything, each with its number from 1."""
-    stream.seek(0)
-    reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
-    for number, row in enumerate(reader, 1):
-        if "".join(row).strip():
-            yield number, row[: -1 if separator == " " and not row[-1] else None]
+def _filled_rows(grid: Cells) -> Iterator[tuple[int, Row]]:
+    """Each with its number from 1."""
+    return ((number, row) for number, row in enumerate(grid.rows(), 1) if "".join(row).strip())
 
 
-def parse(stream: IO[str], separator: str, where: str, request: Request, mark: str | None = None) -> Table:
-    top = dict(islice(_rows(stream, separator), HEAD_ROWS))
+def _parse(grid: Cells, where: str, request: Request) -> Table:
+    top = dict(islice(_filled_rows(grid), HEAD_ROWS))
     if not top:
         raise InputError(f"{where} is empty")
     numbers, rows = list(top), [[cell.strip() for cell in row] for row in top.values()]
@@ -127,10 +128,10 @@ def parse(stream: IO[str], separator: str, where: str, request: Request, mark: s
         at for at, name in enumerate(header or ()) if name.casefold() == str(request.id_column).casefold()
     }
     stated_mark = MARKS.get(request.decimal or "")
-    mark = mark or stated_mark or _decimal_mark(stream, separator, skipped, keys, where)
-    frame = _body(stream, separator, skipped, width, keys | {0}, mark, where)
+    mark = stated_mark or _decimal_mark(grid, skipped, keys, where)
+    frame = _without_empty_rows(grid.frame(skipped, width, keys | {0}, mark))
     # A separator at the end of each line, or a margin, makes a column of nothing.
-    kept = [at for at in range(width) if (header and header[at]) or _has_content(frame[at])]
+    kept = [at for at in range(width) if (header and header[at]) or frame[at].notna().any()]
     if not kept:
         raise InputError(f"{where} is empty")
     kept = kept if header else list(range(kept[0], kept[-1] + 1))
@@ -152,10 +153,13 @@ def _uncommented(row: Row, width: int) -> Row:
     return [row[0].removeprefix("# "), *row[1:]] if len(row) == width and all(row) else row
 
 
-def _decimal_mark(stream: IO[str], separator: str, skipped: int, keys: set[int], where: str) -> str:
+def _decimal_mark(grid: Cells, skipped: int, keys: set[int], where: str) -> str:
     """From the first number that can be read one way only."""
-    doubtful = None
-    for number, row in islice(_rows(stream, separator), HEAD_ROWS if separator in ", " else None):
+    # In a sheet, only numbers that are stored as text leave the mark open.
+    if isinstance(grid, Sheet) and any(isinstance(cell, float) for row in grid.values for cell in row):
+        return "."
+    separator, doubtful = grid.separator if isinstance(grid, Text) else "\t", None
+    for number, row in islice(_filled_rows(grid), HEAD_ROWS if separator in ", " else None):
         line = "".join(row)
         if number <= skipped or ("." not in line and "," not in line):
             continue
@@ -176,51 +180,45 @@ def _decimal_mark(stream: IO[str], separator: str, skipped: int, keys: set[int],
     return "."
 
 
-def _body(
-    stream: IO[str], separator: str, skipped: int, width: int, as_text: set[int], mark: str, where: str
-) -> pd.DataFrame:
-    stream.seek(0)
-    for _ in islice(csv.reader(stream, delimiter=separator, skipinitialspace=True), skipped):
-        pass
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            warnings.simplefilter("error", pd.errors.ParserWarning)
-            frame = pd.read_csv(
-                stream,
-                sep=r"\s+" if separator == " " else separator,
-                names=range(width + 1),
-                index_col=False,
-                dtype=dict.fromkeys(as_text, object),
-                decimal=mark,
-                na_values=[""],
-                keep_default_na=False,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-            )
-    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
-        _refuse_long_row(stream, separator, skipped, width, where)
-        raise InputError(f"{where} is truncated, or a quotation mark is left open ({error})") from None
-    if _has_content(frame[width]):
-        _refuse_long_row(stream, separator, skipped, width, where)
+def _without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
     empty = np.ones(len(frame), bool)
-    for position in range(width):
+    for position in frame:
         column = frame[position][empty]
-        empty[empty] = column.isna() if column.dtype.kind in "biuf" else _is_blank(column)
+        empty[empty] = column.isna() | (
+            column.dtype.kind not in "biuf" and column.astype(str).str.strip() == ""
+        )
         if not empty.any():
             return frame
     return frame[~empty]
 
 
-def _refuse_long_row(stream: IO[str], separator: str, skipped: int, width: int, where: str) -> None:
-    for number, row in _rows(stream, separator):
-        if number > skipped and len(row) > width and (len(row) > width + 1 or row[-1].strip()):
-            raise InputError(f"{where}: row {number} has {len(row)} cells, but the other rows have {width}")
+def _from_frame(frame: pd.DataFrame | pd.Series, where: str) -> Table:
+    """The index becomes the first column, unless it only counts the rows."""
+    frame = frame.to_frame() if isinstance(frame, pd.Series) else frame
+    if frame.empty:
+        raise InputError(f"{where} is empty")
+    header, columns = [], []
+    if frame.index.nlevels > 1:
+        header, columns = ["id"], [pd.Series(["/".join(map(str, levels)) for levels in frame.index])]
+    elif frame.index.name is not None:
+        header, columns = ["id"], [frame.index.to_series()]
+    elif not frame.index.equals(pd.RangeIndex(len(frame))):
+        header, columns = [""], [frame.index.to_series()]
+    for name, column in frame.items():
+        if isinstance(column.iloc[0], np.ndarray | list):
+            spread = _spread(column, f"{where}: column {name!r}")
+            header += [f"{name}_{position}" for position in range(len(spread))]
+            columns += spread
+        else:
+            header.append(str(name).strip())
+            columns.append(column)
+    return Table(where, columns, np.arange(1, len(frame) + 1), header)
 
 
-def _is_blank(column: pd.Series) -> pd.Series:
-    return column.isna() | (column.astype(str).str.strip() == "")
-
-
-def _has_content(column: pd.Series) -> bool:
-    return bool(column.notna().any())
+def _spread(column: pd.Series, where: str) -> list[pd.Series]:
+    """A column of vectors, as embeddings are often stored."""
+    shapes = [np.shape(cell) for cell in column]
+    for row, shape in enumerate(shapes, 1):
+        if len(shape) != 1 or shape != shapes[0]:
+            raise InputError(f"{where} needs vectors of one length, but row {row} has shape {shape}")
+    return [pd.Series(values) for values in np.stack(column.tolist()).T]

@@ -6,45 +6,40 @@ from dataclasses import replace
 import numpy as np
 
 from bench.data import limits
-from bench.data.dataset import Split
-from bench.data.entries import CLASS_LIST_NAME, ID_NAME, VIEW_NAME, Entry, describe
-from bench.data.labels import are_consecutive, natural_key
-from bench.data.layout_labels import choose_labels, label_candidates
-from bench.data.npy import as_view
-from bench.data.orientation import count_samples, orient
-from bench.data.raw import Raw
-from bench.data.request import Request, find_name
-from bench.data.splits import SPLIT_MARKS, split_of
+from bench.data.interpret.hints import ID_NAME, VIEW_NAME, family, has_two_splits, is_called, split_of
+from bench.data.interpret.labels import are_consecutive, choose_labels, label_candidates, label_vector
+from bench.data.interpret.orientation import count_samples, orient
+from bench.data.locate.source import Place, Source
+from bench.data.names import CLASS_LIST_NAME, find_name, natural_key
+from bench.data.part import Part, as_view
+from bench.data.read.entry import Entry, describe
+from bench.data.request import Request
 from bench.errors import InputError, unknown
 
 
-def interpret(entries: list[Entry], request: Request, where: object, *, rows_usual: bool) -> Raw:
-    """`rows_usual` says that the format keeps one sample a row unless the labels show otherwise."""
-    raw = Raw({})
-    for name, members in _by_split(entries, raw).items():
-        raw.splits[name] = _interpret_split(_shortened(members), request, where, raw, rows_usual)
-    if len(raw.splits) == 1:
-        _name_classes(raw, entries)
-    return raw
+def archive_parts(entries: list[Entry], place: Place, source: Source) -> list[Part]:
+    splits = _by_split(entries, source)
+    parts = [
+        replace(part, split=name)
+        for name, members in splits.items()
+        for part in _split_parts(_shortened(members), place, source)
+    ]
+    if len(splits) == 1:
+        _name_classes(parts[-1], entries, source)
+    return parts
 
 
-def _by_split(entries: list[Entry], raw: Raw) -> dict[str, list[Entry]]:
-    """Two splits if some matrix has a namesake that is marked as test data."""
-    splits: dict[str, list[Entry]] = {name: [] for name in SPLIT_MARKS}
-    marked = set()
-    for entry in entries:
-        split, name = split_of(entry.name)
-        splits[split or "train"].append(Entry(name, entry.values, entry.cell and split_of(entry.cell)[1]))
-        if split == "train":
-            marked.add(name)
-    train, test = ({entry.name for entry in splits[name] if entry.is_matrix} for name in ("train", "test"))
-    if not train & test:
+def _by_split(entries: list[Entry], source: Source) -> dict[str, list[Entry]]:
+    if not has_two_splits((entry.name for entry in entries if entry.is_matrix), unmarked="train"):
         return {"train": entries}
-    # Beside X_train, a plain X holds all the rows.
-    whole = {id(entry.values) for entry in entries if entry.name in marked}
-    splits["train"] = [entry for entry in splits["train"] if id(entry.values) not in whole]
-    if splits.pop("validation") or whole:
-        raw.warnings.append("only the arrays of the training and the test split are used")
+    marks = [split_of(entry.name) for entry in entries]
+    splits: dict[str, list[Entry]] = {"train": [], "test": []}
+    for entry, (split, name) in zip(entries, marks):
+        # Beside X_train, a plain X holds all the rows.
+        if split == "validation" or (split is None and ("train", name) in marks):
+            source.warnings.append("only the arrays of the training and the test split are used")
+        else:
+            splits[split or "train"].append(Entry(name, entry.values, entry.cell and split_of(entry.cell)[1]))
     return splits
 
 
@@ -57,22 +52,23 @@ def _shortened(entries: list[Entry]) -> list[Entry]:
     ]
 
 
-def _interpret_split(
-    entries: list[Entry], request: Request, where: object, raw: Raw, rows_usual: bool
-) -> Split:
+def _split_parts(entries: list[Entry], place: Place, source: Source) -> list[Part]:
+    request, where = place.request, str(place.where)
+    # Other formats keep one sample a row, unless the labels show otherwise.
+    rows_usual = place.where.suffix.lower() != ".mat"
     entries = sorted(entries, key=lambda entry: natural_key(entry.name))
     if request.samples_in and not any(entry.is_matrix for entry in entries):
         # A single sample, as when one new row is to be assigned.
         axis = 0 if request.samples_in == "rows" else 1
         rows = [entry for entry in entries if entry.is_vector and entry.shape[axis:][:1] == (1,)]
         if rows := [entry for entry in rows if not entry.is_text]:
-            return Split([as_view(entry.values.reshape(1, -1), entry.name, where) for entry in rows])
+            return [Part(where, as_view(entry.values.reshape(1, -1), entry.name, where)) for entry in rows]
     named, unnamed = label_candidates(entries, request, where)
     others = [entry for entry in entries if entry not in named]
     asked = _asked_views(others, request, where)
     views = asked or _likely_views(others, [] if named else unnamed, rows_usual, where)
     lengths = [max(entry.shape) for entry in named or unnamed]
-    if not asked and len({entry.family for entry in views}) > 1:
+    if not asked and len({family(entry) for entry in views}) > 1:
         views = _without_small_extras(views, lengths)
     for entry in entries if not asked else ():
         if (
@@ -83,24 +79,25 @@ def _interpret_split(
             raise InputError(f"{where}: the view {entry.name} is empty; --views chooses the others")
     limits.check_view_count(len(views), where)
     n = count_samples(views, lengths, request.samples_in, rows_usual, where)
-    labels = choose_labels(named, [entry for entry in unnamed if entry not in views], n, request, where, raw)
+    labels = choose_labels(
+        named, [entry for entry in unnamed if entry not in views], n, request, where, source
+    )
     ids = next((entry for entry in others if entry not in views + labels and _holds_ids(entry, n)), None)
 
-    oriented = orient(views, n, request.samples_in, rows_usual, where, raw)
+    oriented = orient(views, n, request.samples_in, rows_usual, where, source)
     rest = [entry for entry in entries if entry not in (*views, *labels, ids)]
-    if left_out := [entry for entry in rest if not (entry.is_text and entry.is_called(CLASS_LIST_NAME))]:
-        raw.findings.append(f"left out: {describe(left_out)}")
+    if left_out := [entry for entry in rest if not (entry.is_text and is_called(entry, CLASS_LIST_NAME))]:
+        source.findings.append(f"left out: {describe(left_out)}")
     doubtful = [entry for entry in left_out if entry in others and _may_be_view(entry, n, unnamed)]
     if doubtful and not asked:
-        raw.warnings.append(f"not used as views: {describe(doubtful)}; --views chooses the views")
+        source.warnings.append(f"not used as views: {describe(doubtful)}; --views chooses the views")
     if not asked and not labels and not request.samples_in and any(n != view.shape[0] for view in views):
-        raw.warnings.append(f"read as {n} samples, the one size that {describe(views)} share")
-    raw.chosen = bool(asked)
-    return Split(
-        oriented,
-        labels[0].values if labels else None,
-        None if ids is None else np.strings.strip(ids.flat().astype(str)).tolist(),
-    )
+        source.warnings.append(f"read as {n} samples, the one size that {describe(views)} share")
+    if asked:
+        source.keep([view.name for view in oriented])
+    names = None if ids is None else np.strings.strip(ids.flat().astype(str)).tolist()
+    parts = [Part(where, view, ids=names) for view in oriented]
+    return parts + [Part(where, labels=label_vector(entry.values, where), ids=names) for entry in labels[:1]]
 
 
 def _asked_views(entries: list[Entry], request: Request, where: object) -> list[Entry]:
@@ -111,8 +108,8 @@ def _asked_views(entries: list[Entry], request: Request, where: object) -> list[
     for name in request.views or ():
         if found := find_name(name, names):
             asked.append(usable[names.index(found)])
-        elif family := find_name(name, (entry.family for entry in usable)):
-            asked += [entry for entry in usable if entry.family == family]
+        elif group := find_name(name, (family(entry) for entry in usable)):
+            asked += [entry for entry in usable if family(entry) == group]
         elif any(entry.long_axes >= 3 for entry in usable):
             return []
         else:
@@ -127,7 +124,7 @@ def _likely_views(
     families: dict[str, list[Entry]] = {}
     for entry in entries:
         if entry.long_axes and not entry.is_text and entry not in possible_labels:
-            families.setdefault(entry.family, []).append(entry)
+            families.setdefault(family(entry), []).append(entry)
     heights = {entry.shape[0] for entry in entries if entry.is_matrix and rows_usual}
     families = {
         name: _without_copies(group)
@@ -138,7 +135,7 @@ def _likely_views(
     if not families:
         raise InputError(f"{where} holds no matrix of features, only {describe(entries)}")
     series = {name: group for name, group in families.items() if len(group) > 1}
-    usual = {name: group for name, group in series.items() if group[0].is_called(VIEW_NAME)}
+    usual = {name: group for name, group in series.items() if is_called(group[0], VIEW_NAME)}
     rivals = usual or {name: group for name, group in series.items() if group[0].cell}
     if len(rivals) > 1:
         options = " or ".join(f"--views {name} for {describe(group)}" for name, group in rivals.items())
@@ -146,10 +143,10 @@ def _likely_views(
     return [entry for group in (rivals or families).values() for entry in group]
 
 
-def _without_copies(family: list[Entry]) -> list[Entry]:
+def _without_copies(group: list[Entry]) -> list[Entry]:
     """Beside the cell X, X1 is a copy; beside X1 and X2, a plain X is the two joined."""
-    numbered = [entry for entry in family if entry.name[-1].isdigit()]
-    return [entry for entry in family if entry.cell] or (numbered if len(numbered) > 1 else family)
+    numbered = [entry for entry in group if entry.name[-1].isdigit()]
+    return [entry for entry in group if entry.cell] or (numbered if len(numbered) > 1 else group)
 
 
 def _without_small_extras(views: list[Entry], label_counts: list[int]) -> list[Entry]:
@@ -173,18 +170,17 @@ def _may_be_view(entry: Entry, n: int, class_like: list[Entry]) -> bool:
 
 
 def _holds_ids(entry: Entry, n: int) -> bool:
-    fits = entry.is_vector and n in entry.shape and entry.is_called(ID_NAME)
+    fits = entry.is_vector and n in entry.shape and is_called(entry, ID_NAME)
     return fits and entry.values.dtype.kind in "iuUS" and len(np.unique(entry.flat())) == n
 
 
-def _name_classes(raw: Raw, entries: list[Entry]) -> None:
+def _name_classes(part: Part, entries: list[Entry], source: Source) -> None:
     """From a list of as many names as there are consecutive class numbers."""
-    labels = Entry("labels", raw.splits["train"].labels)
-    lists = [entry for entry in entries if entry.is_text and entry.is_called(CLASS_LIST_NAME)]
-    if len(lists) != 1 or not labels.is_vector or labels.is_text:
+    lists = [entry for entry in entries if entry.is_text and is_called(entry, CLASS_LIST_NAME)]
+    if len(lists) != 1 or part.labels is None or part.labels.dtype.kind != "i":
         return
     names = np.strings.strip(lists[0].flat().astype(str)).tolist()
-    values, numbers = np.unique(labels.flat(), return_inverse=True)
+    values = np.unique(part.labels)
     if len(values) == len(names) and are_consecutive(values):
-        raw.splits["train"], raw.class_names = replace(raw.splits["train"], labels=numbers), names
-        raw.findings.append(f"class names: {lists[0].name}")
+        part.labels, part.class_names = part.labels - values[0], names
+        source.findings.append(f"class names: {lists[0].name}")

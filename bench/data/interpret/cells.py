@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from bench.data.entries import CLASS_NAME, LABEL_NAME, is_called
+from bench.data.interpret.labels import is_label_column
 
 GAPS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "?", "-", "."})
 INFINITIES = frozenset({"inf", "+inf", "-inf", "infinity", "-infinity"})
@@ -56,14 +56,8 @@ def is_word(text: str) -> bool:
     return text.lower() not in GAPS and text.lower() not in INFINITIES and not is_number(text)
 
 
-def is_label_name(name: str) -> bool:
-    # With a number, as in y1 or class_3, it is one of a series of features.
-    plain = not re.search("[0-9]", name) and name.casefold() not in ("l", "lab", "ys")
-    return plain and (is_called(name, LABEL_NAME) or is_called(name, CLASS_NAME))
-
-
 def is_key_name(name: str, position: int) -> bool:
     """Whether a header cell announces ids or labels."""
     if position == 0 and (INDEX_NAME.fullmatch(name) or FIRST_ID_NAME.fullmatch(name)):
         return True
-    return bool(ID_NAME.fullmatch(name)) or is_label_name(name)
+    return bool(ID_NAME.fullmatch(name)) or is_label_column(name)

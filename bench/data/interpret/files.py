@@ -1,0 +1,177 @@
+"""Files, sheets or objects that are one view each, and perhaps one of labels."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from bench.data import limits
+from bench.data.formats import FORMATS, format_of
+from bench.data.interpret import columns, hints
+from bench.data.interpret.labels import LABEL_NAME, is_label_file, label_vector, may_be_labels
+from bench.data.interpret.table import Table
+from bench.data.locate.source import File, Place
+from bench.data.names import find_name, is_called, match_name
+from bench.data.part import Part, as_view
+from bench.data.read import Contents
+from bench.data.read.entry import Entry, describe
+from bench.data.request import Request
+from bench.errors import InputError, unknown
+
+
+class Item(NamedTuple):
+    """A table or an array, and how to speak of it."""
+
+    where: str
+    table: Table | None = None
+    array: Any = None
+
+    def has(self, column: str) -> bool:
+        return self.table is not None and find_name(column, self.table.header or ()) is not None
+
+
+def items_of(file: File, request: Request, contents: Contents, what: str = "view") -> dict[str, Item]:
+    """The one item that a file holds, under the file's name, or a workbook's several under theirs."""
+    entries, is_path = contents(file), isinstance(file.origin, Path)
+    where = str(file.origin) if is_path else file.name
+    if is_path and format_of(file.origin).is_archive:
+        entries = [entry for entry in entries if entry.long_axes]
+        named = [entry for entry in entries if what != "view" and hints.is_called(entry, LABEL_NAME)]
+        if len(entries := named or entries) != 1:
+            raise InputError(
+                f"{where} should hold one {what}, but holds {describe(entries)}; give it by itself"
+            )
+    if entries[0].is_array:
+        return {file.name: Item(where, array=entries[0].values)}
+    from bench.data.interpret.text import tables_of
+
+    tables = tables_of(entries, where, request)
+    return {
+        name if len(tables) > 1 else file.name: Item(table.where, table) for name, table in tables.items()
+    }
+
+
+def given_labels(request: Request, contents: Contents) -> Item | None:
+    if not request.gives_labels:
+        return None
+    file = File("the labels", request.label_file or request.labels)
+    items = items_of(file, request, contents, "array of labels")
+    return next((item for name, item in items.items() if is_label_file(name)), next(iter(items.values())))
+
+
+def labels_part(item: Item, request: Request) -> Part:
+    if item.table is None:
+        return Part(item.where, labels=label_vector(item.array, item.where))
+    return columns.labels_part(item.table, request)
+
+
+def stated_parts(place: Place, contents: Contents) -> list[Part]:
+    """Of files that are known to be views."""
+    views = {}
+    for file in place.files:
+        held = items_of(file, place.request, contents)
+        views[file.name] = held[
+            match_name("sheet", file.sheet or file.name, held) if len(held) > 1 else file.name
+        ]
+    return _parts(views, given_labels(place.request, contents), place.request, place.where)
+
+
+def found_parts(place: Place, contents: Contents) -> list[Part]:
+    """Of a folder, a file or objects: a view from each item but the one that is called labels."""
+    request, files, others, id_files = place.request, place.files, [], []
+    if place.kind == "folder":
+        files, others, id_files = _sort_folder(place)
+    items: dict[str, Item] = {}
+    for file in files:
+        held = items_of(file, request, contents)
+        for sheet, item in held.items():
+            key = (
+                sheet
+                if len(held) == 1 or place.kind == "file" or is_label_file(sheet)
+                else f"{file.name}.{sheet}"
+            )
+            if items.setdefault(key, item) is not item:
+                raise InputError(f"{items[key].where} and {item.where} share the name {key!r}; keep one")
+
+    labels, asked = given_labels(request, contents), request.label_name
+    named = [name for name, item in items.items() if len(items) > 1 and _holds_labels(name, item)]
+    if asked and len(items) > 1 and (found := find_name(asked, items)):
+        named, labels, request = [*named, found], items[found], replace(request, labels="none")
+    elif asked and not any(item.has(asked) for item in items.values()):
+        unused = (item for file in others for item in items_of(file, request, contents).values())
+        labels = next((item for item in unused if item.has(asked)), None)
+    if labels is None and named and not request.unlabelled:
+        if len(named) > 1:
+            raise InputError(
+                f"{place.where}: {' and '.join(named)} could each be the labels; choose with --labels"
+            )
+        labels = items[named[0]]
+    views = {name: item for name, item in items.items() if name not in named}
+    ids = [_ids_part(next(iter(items_of(file, request, contents).values()))) for file in id_files[:1]]
+    return _parts(views, labels, request, place.where) + ids
+
+
+def _sort_folder(place: Place) -> tuple[list[File], list[File], list[File]]:
+    """The files to open, those that `--views` leaves out, and lists of ids."""
+    request = place.request
+    ids = [file for file in place.files if is_called(file.name, hints.ID_NAME) and file.name[-1] in "sS"]
+    files = [file for file in place.files if file not in ids]
+    if request.labels is not None and not request.label_name:
+        files = [file for file in files if file.name[:1] in "yY" or not is_label_file(file.name)]
+    if not files:
+        raise InputError(f"{place.where} holds no images, and no file of features ({', '.join(FORMATS)})")
+    names = [file.name for file in files]
+    wanted = [name for name in names if is_label_file(name) or find_name(request.label_name or "", [name])]
+    for view in request.views or names:
+        if (found := find_name(view, names) or find_name(view.partition(".")[0], names)) is None:
+            raise InputError(f"{place.where}: {unknown('view', view, names)}")
+        wanted.append(found)
+    limits.check_view_count(len({name for name in wanted if not is_label_file(name)}), place.where)
+    return (
+        [file for file in files if file.name in wanted],
+        [file for file in files if file.name not in wanted],
+        ids,
+    )
+
+
+def _holds_labels(name: str, item: Item) -> bool:
+    """Y beside X may be a second view."""
+    if not is_label_file(name) or not name.casefold().startswith("y"):
+        return is_label_file(name)
+    if item.table is None:
+        return may_be_labels(Entry(name, item.array))
+    return len(item.table.columns) <= 2 and not np.any(item.table.numbers(-1) % 1 > 0)
+
+
+def _parts(views: Mapping[str, Item], labels: Item | None, request: Request, where: object) -> list[Part]:
+    limits.check_view_count(len(views), where)
+    tables = [item.table for item in views.values() if item.table is not None]
+    beside = [labels.table] if labels and labels.table is not None else []
+    keyed = columns.first_columns_match(tables + beside if len(tables) == 1 else tables)
+    parts = [_view_part(item, name, request, keyed) for name, item in views.items()]
+    if request.label_name:
+        if any(part.labels is not None for part in parts):
+            return parts
+        header = [name for table in tables + beside for name in table.header or ()]
+        if find_name(request.label_name, header) is None:
+            raise InputError(
+                f"{where}: {unknown('file or column of labels', request.label_name, header[:50])}"
+            )
+    return [*parts, labels_part(labels, request)] if labels else parts
+
+
+def _view_part(item: Item, name: str, request: Request, keyed: bool) -> Part:
+    if item.table is not None:
+        return columns.view_part(item.table, name, request, keyed)
+    array = item.array
+    if request.samples_in == "columns" and array.ndim:
+        array = array.T if sparse.issparse(array) else np.moveaxis(array, -1, 0)
+    return Part(item.where, as_view(array, name, item.where))
+
+
+def _ids_part(item: Item) -> Part:
+    ids = np.ravel(item.array).astype(str).tolist() if item.table is None else columns.id_list(item.table, -1)
+    return Part(item.where, ids=ids, findings=["ids"])

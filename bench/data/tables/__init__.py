@@ -1,1 +1,0 @@
-"""CSV, Excel, Parquet and data frames, down to their ids, labels and numbers."""
