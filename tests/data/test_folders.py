@@ -1,6 +1,7 @@
 """Folders of views, archives, feature folders and objects in memory."""
 
 import io
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -284,3 +285,10 @@ def test_arrays_load_without_the_libraries_of_other_formats(folder):
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     heavy = {"torch", "pandas", "pyarrow", "openpyxl", "h5py", "PIL", "sklearn", "pooch", "scipy.io"}
     assert not heavy & set(done.stdout.split())
+
+
+def test_a_zip_file_opens_as_the_folder_in_it(folder, tmp_path):
+    path = folder({"set/a.npy": A, "set/b.npy": B, "set/labels.npy": CLASSES})
+    packed = shutil.make_archive(tmp_path / "packed", "zip", path, "set")
+    assert_reads(bench.load(packed).train)
+    assert "as a .zip file" in refusal(folder({"other.zip": "not what it says"}) / "other.zip")

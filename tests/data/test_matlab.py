@@ -13,6 +13,7 @@ from tests.data.samples import CLASSES, IDS, WORDS, A, B, N, assert_reads, refus
 
 Y = CLASSES[:, None] + 1.0
 SQUARE = np.random.default_rng(1).normal(size=(N, N))
+DRAWS = SQUARE[:, :4].argsort(axis=0) + 1
 CLASSIC = "100Leaves 3-sources BBC4view BBCSport HW Handwritten_fea MSRC_v1 NGs ORL Scene-15 WebKB"
 CLASSIC += " cora_formated my_UCI"
 
@@ -82,6 +83,8 @@ LAYOUTS = {
     "text labels": {"X": cell(A, B), "labels": cell(*map(str, WORDS))},
     "nested cells": {"X": cell(cell(A), cell(B)), "Y": cell(Y)},
     "masks and indexes": {"X": cell(A, B), "Y": Y, "folds": cell(*np.ones((3, N, 2))), "idx": np.arange(N)},
+    "rows of random splits": {"X": cell(A, B), "Y": Y, "perm_train": DRAWS[:15], "perm_test": DRAWS[15:]},
+    "random orders": {"audio": A, "video": B, "Y": Y, "trainIdx": DRAWS.T - 1.0, "testIdx": DRAWS.T - 1.0},
     "joined copy": {"X1": A, "X2": B, "all": np.hstack([A, B]), "Y": Y},
     "joined copy of the same name": {"X1": A, "X2": B, "X": np.hstack([A, B]), "Y": Y},
     "a cell and its members": {"X1": A, "X2": B, "X": cell(A, B), "Y": Y},

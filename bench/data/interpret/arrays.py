@@ -6,7 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from bench.data import limits
-from bench.data.interpret.hints import ID_NAME, VIEW_NAME, family, has_two_splits, is_called, split_of
+from bench.data.interpret.hints import (
+    DRAW_NAME,
+    ID_NAME,
+    VIEW_NAME,
+    family,
+    has_two_splits,
+    is_called,
+    split_of,
+)
 from bench.data.interpret.labels import are_consecutive, choose_labels, label_candidates, label_vector
 from bench.data.interpret.orientation import count_samples, orient
 from bench.data.locate.source import Place, Source
@@ -18,7 +26,9 @@ from bench.errors import InputError, unknown
 
 
 def archive_parts(entries: list[Entry], place: Place, source: Source) -> list[Part]:
-    splits = _by_split(entries, source)
+    if numbers := _row_numbers(entries):
+        source.findings.append(f"left out, as they hold row numbers: {describe(numbers)}")
+    splits = _by_split([entry for entry in entries if entry not in numbers], source)
     parts = [
         replace(part, split=name)
         for name, members in splits.items()
@@ -27,6 +37,21 @@ def archive_parts(entries: list[Entry], place: Place, source: Source) -> list[Pa
     if len(splits) == 1:
         _name_classes(parts[-1], entries, source)
     return parts
+
+
+def _row_numbers(entries: list[Entry]) -> list[Entry]:
+    """Matrices that list the rows of random splits or orders, a draw a column or a row."""
+    marked = [entry for entry in entries if split_of(entry.name)[0] or DRAW_NAME.search(entry.name)]
+    n = max((max(entry.shape) for entry in entries if entry.is_matrix and entry not in marked), default=0)
+
+    def lists_rows(values: np.ndarray) -> bool:
+        if values.ndim != 2 or not np.all((values >= 0) & (values <= n) & (values % 1 == 0)):
+            return False
+        draws = values if len(values) > values.shape[1] else values.T
+        return bool(np.all(np.diff(np.sort(draws, axis=0), axis=0) != 0))
+
+    dense = [entry for entry in marked if entry.is_matrix and isinstance(entry.values, np.ndarray)]
+    return [entry for entry in dense if n and entry.values.dtype.kind in "iuf" and lists_rows(entry.values)]
 
 
 def _by_split(entries: list[Entry], source: Source) -> dict[str, list[Entry]]:

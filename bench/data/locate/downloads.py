@@ -4,8 +4,12 @@ import logging
 import os
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import ZipFile
 
+from bench.data import limits
 from bench.data.card import PublicFile
+from bench.data.formats import decoding
 from bench.errors import MissingData
 from bench.files import checksum
 from bench.locations import cache_dir
@@ -71,6 +75,24 @@ def fetch(file: PublicFile, dataset: str, data_dir: Path | None) -> Path:
     if others := _namesakes(file, folders):
         message += f" {others[0]} has that name but another checksum."
     raise MissingData(message)
+
+
+def unpacked(archive: Path) -> Path:
+    """A folder in the cache with the content of a .zip file."""
+    folder = cache_dir() / "unpacked" / checksum(archive)[:16]
+    if not folder.is_dir():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with (
+            decoding(archive, "a .zip file"),
+            ZipFile(archive) as packed,
+            TemporaryDirectory(dir=folder.parent) as draft,
+        ):
+            limits.check_unpacked(sum(member.file_size for member in packed.infolist()), archive)
+            packed.extractall(Path(draft, archive.name))
+            # Another process may have been quicker.
+            with suppress(OSError):
+                Path(draft, archive.name).rename(folder)
+    return folder
 
 
 def _namesakes(file: PublicFile, folders: list[Path]) -> list[Path]:

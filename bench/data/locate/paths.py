@@ -7,7 +7,7 @@ from pathlib import Path
 from bench.data.formats import FORMATS, UNREADABLE
 from bench.data.images import folders as image_folders
 from bench.data.locate import features
-from bench.data.locate.downloads import subfolders
+from bench.data.locate.downloads import subfolders, unpacked
 from bench.data.locate.source import File, Place, Source
 from bench.data.names import CLASS_LIST_NAME, is_called, natural_key
 from bench.data.request import Request
@@ -21,6 +21,8 @@ OTHER_DATA = ("", ".json", ".jsonl", ".mtx", ".arff", ".feather", ".h5ad", ".rds
 
 
 def add_path(source: Source, path: Path, request: Request, split: str | None = None) -> None:
+    if path.suffix.lower() == ".zip" and path.is_file():
+        path = unpacked(path)
     if request.label_file and not request.label_file.exists() and (path / request.label_file).exists():
         request = replace(request, labels=path / request.label_file)
     if path.is_dir() and features.add_folder(source, path, request, split):
