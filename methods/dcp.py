@@ -35,7 +35,7 @@ class Dcp(Method):
 
     info = Info(
         name="dcp",
-        source="Lin et al., TPAMI 2023",
+        source="Lin et al., TPAMI 2022",
         min_views=2,
         inductive=True,
         takes_absent_views=True,

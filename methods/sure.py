@@ -92,8 +92,11 @@ class Network(Recovering):
         """The joined codes. An absent one is the mean of that view's codes nearest to the row's others."""
         codes = self.codes(batch)
         known, count = mean_of_present(codes, present), min(NEIGHBOURS, self.donors.shape[1])
-        for code, has, donors in zip(codes, present, self.donors):
-            code[~has] = donors[distances(known[~has], donors).topk(count, largest=False).indices].mean(dim=1)
+        guesses = [
+            donors[distances(known, donors).topk(count, largest=False).indices].mean(dim=1)
+            for donors in self.donors
+        ]
+        codes = codes.where(present[..., None], torch.stack(guesses))
         return torch.hstack(codes.unbind())
 
 
@@ -102,7 +105,7 @@ class Sure(Method):
 
     info = Info(
         name="sure",
-        source="Yang et al., TPAMI 2023",
+        source="Yang et al., TPAMI 2022",
         min_views=2,
         inductive=True,
         takes_absent_views=True,
