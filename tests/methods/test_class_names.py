@@ -19,7 +19,7 @@ from bench.store import Store
 from methods.base import Context, Declined, Task
 from methods.catalogue import catalogue
 from methods.clip_zero_shot import ClipZeroShot
-from methods.lafter import Lafter, PromptedEncoder
+from methods.lafter import Lafter, PromptedEncoder, strong_augmentation
 from tests.tiny_clip import trained_clip, write_discs
 
 NAMES = [name for name, entry in catalogue().items() if entry.info.uses_class_names]
@@ -221,6 +221,36 @@ def test_lafters_text_loss_is_smoothed_cross_entropy_over_prompts_and_descriptio
 
     assert context.curves["text/loss"] == [(0, pytest.approx(float(expected)))]
     assert not context.warnings
+
+
+def test_lafters_image_loss_teaches_altered_images_the_guesses_made_without_tokens(data, task_of):
+    task, context = task_of(data), Context()
+    clip = task.naming.load_clip()
+    torch.manual_seed(0)
+    network, alter = PromptedEncoder(clip, 2, 3), strong_augmentation(clip.model.visual.preprocess_cfg, "cpu")
+    torch.nn.init.normal_(network.head.weight)
+    with torch.random.fork_rng([]), torch.no_grad():
+        images = [task.naming.image(row) for row in torch.randperm(24).tolist()]
+        guesses = network.head(clip.model.encode_image(torch.stack([*map(clip.transform, images)]))).argmax(1)
+        logs = network(torch.stack([*map(alter, images)])).log_softmax(1)
+    expected = (-0.9 * logs[range(24), guesses] - 0.1 / 3 * logs.sum(1)).mean()
+
+    Lafter(epochs=1).learn_from_images(network, clip, task, context)
+
+    assert context.curves["images/loss"] == [(0, pytest.approx(float(expected), rel=1e-5))]
+
+
+def test_lafters_first_losses_are_the_stored_ones(data, task_of):
+    # The trained CLIP differs by processor, so its weights are drawn afresh.
+    clip, context = task_of(data).naming.load_clip(), Context()
+    torch.manual_seed(0)
+    for _, value in sorted(clip.model.named_parameters()):
+        torch.nn.init.uniform_(value, -0.5, 0.5)
+
+    short("lafter", text_steps=3).run(task_of(data, load_clip=lambda: clip), context)
+
+    losses = [loss for curve in context.curves.values() for _, loss in curve]
+    assert losses == pytest.approx([1.099779, 1.106061, 1.08265, 0.816129, 0.506384], rel=1e-3)
 
 
 def test_lafter_tunes_the_head_the_tokens_and_the_layer_norms_alone(data, task_of):
