@@ -106,10 +106,14 @@ class Identity(BaseModel):
         return {name: text for name, text in texts.items() if text}
 
     @property
+    def masked(self) -> bool:
+        """Whether views were hidden from it, and so scaling was fitted afresh."""
+        return self.corruption is not None and self.corruption.startswith("missing=")
+
+    @property
     def data_key(self) -> str:
-        """Names the stored `DataFacts` of this run. Scaling is fitted afresh under each mask."""
-        masked = self.corruption is not None and self.corruption.startswith("missing=")
-        return fingerprint([self.data_digest, self.scaling, *([self.corruption, self.seed] * masked)])
+        """Names the stored `DataFacts` of this run."""
+        return fingerprint([self.data_digest, self.scaling, *([self.corruption, self.seed] * self.masked)])
 
 
 AXES: dict[str, Axis] = {name: field.metadata[0] for name, field in Identity.model_fields.items()}

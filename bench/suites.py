@@ -43,7 +43,7 @@ class DataEntry(_Strict):
     views: list[str] | None = None
     split: Literal["train", "test"] | None = None
     scaling: str | None = None
-    clusters: int | None = None
+    clusters: int | Literal["auto"] | None = None
 
 
 class Suite(_Strict):

@@ -4,6 +4,7 @@ import argparse
 import json
 import re
 import sys
+from pathlib import Path
 
 from bench.cli._grid_options import add_grid_options, add_resource_options, grid_of, resources_of
 from bench.cli._options import add_results, add_tracking_uri, names, positive
@@ -28,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what to vary").add_argument
     add("--trials", type=positive, metavar="N", help="settings a method (default: 6, or 1 where k varies)")
     add("--clusters", type=cluster_counts, default=[], metavar="K,K-K,...", help="such as 2-10 or 10,20,40")
-    add_grid_options(parser, clusters=False)
+    add_grid_options(parser, sweeping=True)
     add_resource_options(parser)
     add_results(parser)
     add_tracking_uri(parser)
@@ -43,7 +44,7 @@ def main(args: argparse.Namespace) -> int:
 
     resources = resources_of(args, results=trials_folder(args.results))
     Store(args.results, must_exist=False)  # A newer format is refused before any slow work.
-    planned = plan_sweep(grid_of(args, clusters=None), args.trials, args.clusters)
+    planned = plan_sweep(grid_of(args, clusters=None), args.trials, args.clusters, Path(resources.results))
 
     from bench.report.sweep_tables import sweep_text
     from bench.runner.coordinator import execute

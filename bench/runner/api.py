@@ -1,30 +1,36 @@
 """`bench.run`."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
 from humanfriendly import InvalidSize, parse_size
+from pydantic import BaseModel
 
+from bench.corruptions import Asked
 from bench.errors import InputError
 from bench.locations import DEFAULT_RESULTS
 from bench.record import Effort
+from bench.runner.cluster_count import Clusters
 from bench.runner.coordinator import execute
 from bench.runner.plan import Grid, plan
 from bench.runner.resources import Resources
+from bench.runner.settings import Wanted
 from bench.store import Store
 
 
 def run(
-    methods: str | Sequence[str] = (),
+    methods: Any = (),
     datasets: Any = (),
     *,
     suite: str | None = None,
-    clusters: int | None = None,
+    clusters: Clusters = None,
     seeds: int | None = None,
     settings: Mapping[str, Any] | None = None,
+    vary: Mapping[str, Sequence[Any]] | None = None,
+    corrupt: Asked | None = None,
     effort: Effort | None = None,
     preset: str | None = None,
     precision: Literal["float32", "bfloat16"] = "float32",
@@ -37,10 +43,13 @@ def run(
     save_models: bool = False,
     scheduler: str | None = None,
     tracking_uri: str | None = None,
+    force: bool = False,
+    debug: bool = False,
     **data_options: Any,
 ) -> pd.DataFrame:
     """Do what `python -m bench run` does, and return a row a run, with its `assignments`.
 
+    `methods` holds names, classes or instances, of `Method` or of scikit-learn clusterers.
     `datasets` is anything that `bench.load` takes or gives, or a list of names, paths and loaded data
     sets. Other keywords, such as `labels` and `data_dir`, go to `bench.load`.
     """
@@ -52,11 +61,28 @@ def run(
         raise InputError(f"max_memory: {error}") from error
     tracking_uri = tracking_uri or os.environ.get("MLFLOW_TRACKING_URI")
     resources = Resources(
-        results, jobs, threads, device, timeout, memory, save_models, scheduler, tracking_uri
+        results,
+        jobs,
+        threads,
+        device,
+        timeout,
+        memory,
+        save_models,
+        scheduler,
+        tracking_uri,
+        force=force,
+        debug=debug,
     )
-    names = [name.strip() for name in methods.split(",")] if isinstance(methods, str) else methods
+    for name, values in (vary or {}).items():
+        if isinstance(values, str) or not isinstance(values, Collection) or not len(values):
+            raise InputError(f"vary takes a list of values for each setting; got {name}={values!r}")
+    if isinstance(methods, str):
+        methods = [name.strip() for name in methods.split(",")]
+    elif isinstance(methods, type | BaseModel) or not isinstance(methods, Iterable):
+        methods = [methods]
+    methods, clusters = _with_own_k(list(methods), clusters)
     grid = Grid(
-        names,
+        methods,
         _sources(datasets),
         suite,
         {**data_options, "device": device},
@@ -66,12 +92,34 @@ def run(
         effort,
         preset,
         precision,
+        vary={name: list(values) for name, values in (vary or {}).items()},
+        corrupt=corrupt or (),
     )
-    done = execute(plan(grid).runs, resources)
-    store = Store(results)
+    done = execute(plan(grid, results).runs, resources)
+    store = Store(results, must_exist=False)
     return pd.DataFrame(
-        {**result.flat(), "assignments": store.arrays(result.record.id).get("assignments")} for result in done
+        {
+            **result.flat(),
+            "assignments": result.assignments if debug else store.arrays(result.record.id).get("assignments"),
+        }
+        for result in done
     )
+
+
+def _with_own_k(methods: list[Any], clusters: Clusters) -> tuple[list[Any], Clusters]:
+    """The k that a scikit-learn instance was made with is the grid's, and no setting."""
+    chosen = []
+    for method in methods:
+        if hasattr(method, "get_params") and not isinstance(method, type):
+            from methods.parts.sklearn_adapter import count_parameter
+
+            count, method = count_parameter(method), Wanted.of(method)
+            if (k := method.settings.pop(count, None)) is not None:
+                if clusters not in (None, k):
+                    raise InputError(f"a grid has one k, but {count}={k} meets clusters={clusters!r}")
+                clusters = k
+        chosen.append(method)
+    return chosen, clusters
 
 
 def _sources(datasets: Any) -> list[Any]:

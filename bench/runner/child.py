@@ -15,10 +15,14 @@ def child_main(connection: Connection, log: str) -> None:
     descriptor = os.open(log, os.O_WRONLY | os.O_APPEND)
     os.dup2(descriptor, 1)
     os.dup2(descriptor, 2)
+    sys.stdout = open(1, "w", buffering=1, encoding="utf-8", errors="replace")  # noqa: SIM115
+    sys.breakpointhook = _no_terminal
     faulthandler.enable()
     if sys.platform != "win32":
         # A group, not a session: Linux schedules each session alike, which would undo a user's `nice`.
         os.setpgid(0, 0)
+        # So that a run which is ended for a limit first says where it was.
+        faulthandler.register(signal.SIGUSR1, all_threads=True, chain=True)
     threading.Thread(target=_die_with_supervisor, daemon=True).start()
 
     from bench.runner.execute import serve
@@ -30,6 +34,10 @@ def child_main(connection: Connection, log: str) -> None:
     sys.stderr.flush()
     # Threads that the method left running must not hold up the grid.
     os._exit(0)
+
+
+def _no_terminal(*arguments: object, **keywords: object) -> None:
+    raise RuntimeError("breakpoint() has no terminal in a run's own process; add --debug")
 
 
 def _die_with_supervisor() -> None:

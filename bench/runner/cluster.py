@@ -52,7 +52,7 @@ class Cluster:
                 work,
                 replace(job, device="cuda" if self._on_gpu else "cpu"),
                 self._parcel(inputs),
-                _method_source(job),
+                _method_sources(job),
                 pure=False,
                 resources={"GPU": 1} if self._on_gpu else None,
             )
@@ -82,7 +82,12 @@ class Cluster:
         self._client.close()
 
 
-def _method_source(job: Job) -> bytes | None:
-    """A method named as `file.py:Class` travels with its runs."""
-    home = job.spec.method_reference.rpartition(":")[0]
-    return Path(home).read_bytes() if home.endswith(".py") else None
+def _method_sources(job: Job) -> dict[str, bytes]:
+    """A method named as `file.py:Class` travels with its runs, as do the modules in and under its folder."""
+    home = Path(job.spec.method_reference.rpartition(":")[0])
+    files = [home, *map(Path, job.spec.method_modules)] if home.suffix == ".py" else []
+    return {
+        file.relative_to(home.parent).as_posix(): file.read_bytes()
+        for file in files
+        if file.is_relative_to(home.parent)
+    }

@@ -1,6 +1,5 @@
 """What a Dask worker does with a job: check its data, then run it as any machine would."""
 
-import hashlib
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +8,7 @@ from functools import cache
 from itertools import count
 from pathlib import Path
 
-from bench.files import atomic, checksum
+from bench.files import atomic, checksum, fingerprint
 from bench.runner.job import Inputs, Job, Outcome
 from bench.runner.launcher import Launcher
 
@@ -25,7 +24,7 @@ class Parcel:
     """Of the mapped files, as the coordinator has them."""
 
 
-def work(job: Job, parcel: Parcel, method_source: bytes | None) -> Outcome:
+def work(job: Job, parcel: Parcel, sources: dict[str, bytes]) -> Outcome:
     from distributed import get_worker
 
     worker = get_worker()
@@ -35,8 +34,8 @@ def work(job: Job, parcel: Parcel, method_source: bytes | None) -> Outcome:
             return Outcome("failed", f"worker {worker.address} needs a copy of {path}, at that path")
         if file_digest(path) != digest:
             return Outcome("failed", f"{path} on worker {worker.address} differs from the coordinator's")
-    if method_source is not None:
-        job = _with_method_file(job, method_source, Path(worker.local_directory))
+    if sources:
+        job = _with_method_files(job, sources, Path(worker.local_directory))
     with _slot() as slot:
         with _guard:
             launcher = _launcher(job.threads)
@@ -56,14 +55,17 @@ def _digest(path: str, size: int, modified: int) -> str:
     return checksum(path)
 
 
-def _with_method_file(job: Job, source: bytes, scratch: Path) -> Job:
-    """The worker's own copy comes first, as the modules that it imports lie beside it."""
+def _with_method_files(job: Job, sources: dict[str, bytes], scratch: Path) -> Job:
+    """The worker's own copy comes first, as other files that the method reads may lie beside it."""
     home, _, class_name = job.spec.method_reference.rpartition(":")
-    if Path(home).is_file() and Path(home).read_bytes() == source:
+    own = {Path(home).parent / name: source for name, source in sources.items()}
+    if all(file.is_file() and file.read_bytes() == source for file, source in own.items()):
         return job
-    copy = scratch / f"method_{hashlib.sha256(source).hexdigest()}.py"
-    with atomic(copy) as stream:
-        stream.write(source)
+    folder = scratch / f"method_{fingerprint({name: source.hex() for name, source in sources.items()})}"
+    for name, source in sources.items():
+        with atomic(folder / name) as stream:
+            stream.write(source)
+    copy = folder / next(iter(sources))
     return replace(job, spec=job.spec.model_copy(update={"method_reference": f"{copy}:{class_name}"}))
 
 

@@ -7,22 +7,21 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
 from queue import SimpleQueue
-from typing import Literal, NamedTuple, Protocol
+from typing import Protocol
 
-import psutil
 from filelock import Timeout
 
-from bench.record import Record
-from bench.runner.execute import check_applies
+from bench.record import Record, Request
+from bench.runner import corrupting
 from bench.runner.job import Inputs, Job, Outcome
 from bench.runner.launcher import Abandoned, Launcher
 from bench.runner.plan import Run
 from bench.runner.progress import Progress
 from bench.runner.recording import Recorder
 from bench.runner.resources import Resources
+from bench.runner.results import Result, decide, job_of
 from bench.store import Store
 from bench.tracking.mirrors import Mirrors
-from methods.base import Declined, Task
 
 CLAIM_RETRY_SECONDS = 0.05
 STOP_SECONDS = 2
@@ -39,71 +38,54 @@ class Backend(Protocol):
     def close(self) -> None: ...
 
 
-class Result(NamedTuple):
-    run: Run
-    record: Record
-    reused: bool
-
-    @property
-    def as_requested(self) -> Record:
-        """The record under the name that its data has in this request; a reused one may hold another."""
-        return self.record.model_copy(update={"dataset": self.run.spec.dataset})
-
-    def flat(self) -> dict[str, object]:
-        """A line of `--json`."""
-        return {**self.as_requested.flat(), "reused": self.reused}
-
-
-class Decision(NamedTuple):
-    action: Literal["run", "reuse", "skip"]
-    why: str
-    earlier: Record | None
-
-
-def decide(run: Run, store: Store, resources: Resources) -> Decision:
-    earlier = store.record(run.spec.id)
-    if earlier is not None and earlier.status == "ok":
-        if not store.arrays(earlier.id):
-            return Decision("run", "its assignments are not in the folder", earlier)
-        if resources.save_models and run.method.info.inductive and not store.model(earlier.id):
-            return Decision("run", "its model was not saved", earlier)
-        return Decision("reuse", "finished earlier", earlier)
-    # A cluster worker's memory is known only there.
-    memory = resources.max_memory or (None if resources.scheduler else psutil.virtual_memory().total)
-    train = run.dataset.train
-    try:
-        check_applies(run.method, Task(train.views, run.spec.n_clusters, train.naming), memory)
-    except Declined as reason:
-        return Decision("skip", str(reason), earlier)
-    return Decision("run", f"last time: {earlier.status}" if earlier else "not run yet", earlier)
-
-
 def execute(
     runs: Sequence[Run], resources: Resources, on_result: Callable[[Result], None] = lambda result: None
 ) -> list[Result]:
     """Every run's result, in the plan's order. `on_result` hears of each as it ends."""
     small = all(run.spec.effort == "quick" and run.spec.n_fitted <= SMALL_ROWS for run in runs)
-    resources = resources.settled(small)
+    resources = resources.settled(small, any(run.found.uses_torch for run in runs))
+    try:
+        if resources.debug:
+            from bench.runner.debugging import debug
+
+            return debug(runs, resources, on_result)
+        return _execute(runs, resources, on_result)
+    finally:
+        corrupting.forget()
+
+
+def _execute(runs: Sequence[Run], resources: Resources, on_result: Callable[[Result], None]) -> list[Result]:
     backend = _backend(resources)
     results: dict[Run, Result] = {}
     try:
         store = Store.create(resources.results)
+        _note_requests(runs, store)
         mirrors = Mirrors(store, resources.tracking_uri, local=resources.mirrored)
+        all_stored = not resources.force and all(store.record(run.spec.id) for run in runs)
         with (
             Progress(len(runs)) as progress,
             _Crew(runs, store, resources, backend, progress).at_work() as ended,
         ):
-            # Here, so that MLflow starts up while the first runs do.
-            mirrors.catch_up()
+            if not all_stored:
+                # Here, so that MLflow starts up while the first runs do.
+                mirrors.catch_up()
             for result in ended:
                 results[result.run] = result
-                progress.finished(result.record, result.reused)
+                progress.finished(result.record, result.reused, result.log_file)
                 on_result(result)
-                mirrors.log(result.record.id)
-        mirrors.catch_up()
+                if not result.reused:
+                    mirrors.log(result.record.id)
+        if mirrors.may_be_behind():
+            mirrors.catch_up()
     finally:
         backend.close()
     return [results[run] for run in runs]
+
+
+def _note_requests(runs: Sequence[Run], store: Store) -> None:
+    now = time.time()
+    for name, digest in {(run.spec.dataset, run.spec.data_digest) for run in runs}:
+        store.put_request(Request(name=name, data_digest=digest, at=now))
 
 
 def _backend(resources: Resources) -> Backend:
@@ -127,6 +109,8 @@ class _Crew:
         self.started_at = time.time()
         self.recorder = Recorder(store)
         self.packing = threading.Lock()
+        self.first_ended: dict[str, Record] = {}
+        """Of each experiment, the first seed that ended or was reused."""
         self.inputs = lru_cache(maxsize=2)(partial(Inputs.of, copy_up_to=backend.copy_up_to))
 
     @contextmanager
@@ -176,16 +160,27 @@ class _Crew:
             same_skip = (action, why) == ("skip", earlier.reason)
             just_tried = self.started_at < earlier.finished_at <= time.time()
             if action == "reuse" or same_skip or just_tried:
+                self.first_ended.setdefault(_experiment(run), earlier)
                 return Result(run, earlier, True)
         outcome = Outcome("skipped", why) if action == "skip" else self._launch(run, slot)
-        return Result(run, self.recorder.record(run, outcome, earlier), False)
+        record = self.recorder.record(run, outcome, earlier)
+        self.first_ended.setdefault(_experiment(run), record)
+        # A scratch folder is gone before anyone could read the log.
+        kept = outcome.log and self.resources.mirrored
+        return Result(run, record, False, self.store.log_path(record.id) if kept else None)
 
     def _launch(self, run: Run, slot: int) -> Outcome:
-        spec, given = run.spec, self.resources
-        job = Job(
-            spec, given.threads or 1, given.device, given.timeout, given.max_memory, given.save_models, slot
-        )
+        spec = run.spec
+        if (first := self.first_ended.get(_experiment(run))) and first.status == "timeout":
+            return Outcome("timeout", f"not tried, as seed {first.seed} was {first.reason}")
+        keep_model = self.resources.save_models or self.store.has_model(spec.id)
+        job = job_of(run, self.resources, keep_model, slot)
         with self.packing:
-            inputs = self.inputs(run.dataset, spec.uses_class_names)
+            inputs = self.inputs(run.given.data, spec.uses_class_names)
         self.progress.running(spec, "")
         return self.backend.run(job, inputs, partial(self.progress.running, spec), self.stop.is_set)
+
+
+def _experiment(run: Run) -> str:
+    """The same for all of its seeds."""
+    return run.spec.model_copy(update={"seed": 0}).id

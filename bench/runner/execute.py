@@ -3,30 +3,30 @@
 import json
 import multiprocessing
 import pickle
+import sys
 import time
 import traceback
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 
 import numpy as np
 import psutil
-import torch
-import torch._dynamo  # The first optimiser would import it, on the method's clock.
-from humanfriendly import format_size
 from pydantic_core import to_json
 from threadpoolctl import threadpool_limits
 
 from bench.errors import InputError
 from bench.record import RunSpec
 from bench.runner import meters
-from bench.runner.job import Job, Outcome
+from bench.runner.job import Job, Outcome, check_applies
 from bench.runner.previews import principal_components
 from bench.runner.protocol import extend, sample_rows, shuffle_order
 from bench.runner.resolve import method_of
 from bench.runner.scores import size_warnings
 from methods.base import Clustering, Context, Declined, Method, Task
+from methods.parts.filling import completed
 
 ALWAYS_KEPT_MODEL_BYTES = 20 * 2**20
 CURVE_POINTS = 100
@@ -45,31 +45,44 @@ def serve(connection: Connection) -> None:
             connection.send(f"{stage} {done + 1}/{total}")
 
     try:
-        splits = pickle.loads(connection.recv_bytes())
-        outcome = execute(job, [Task(views, job.spec.n_clusters, naming) for views, naming in splits], report)
-    except Exception as error:
-        outcome = _failure(error)
+        tasks = pickle.loads(connection.recv_bytes())
+        outcome = execute(job, [replace(task, n_clusters=job.spec.n_clusters) for task in tasks], report)
+    except (Exception, SystemExit) as error:
+        outcome = failure(error)
     connection.send(outcome)
 
 
-def check_applies(method: Method, task: Task, memory: int | None) -> None:
-    method.check(task)
-    if memory is not None and (needed := method.memory_needed(task)) > memory:
-        sizes = [format_size(size, binary=True) for size in (needed, memory)]
-        raise Declined(f"needs about {sizes[0]} for {task.n_samples} rows; the limit is {sizes[1]}")
-
-
-def execute(job: Job, tasks: list[Task], on_epoch: Callable[[str, int, int], None]) -> Outcome:
+def execute(
+    job: Job, tasks: list[Task], on_epoch: Callable[[str, int, int], None], method: Method | None = None
+) -> Outcome:
     """`tasks` holds the rows to fit and then, under the held-out protocol, the rows to score."""
-    spec, method = job.spec, method_of(job.spec)
+    method = method or method_of(job.spec, job.packed_class)
     check_applies(method, tasks[0], job.max_memory or psutil.virtual_memory().total)
-    device = _prepare(job)
+    device = "cpu"
+    if job.uses_torch or job.device == "cuda" or "torch" in sys.modules:
+        from bench.runner import torch_device
+
+        device = torch_device.prepare(job)
+    # Forked children all start from one state, and a user's method may draw from the global generator.
+    np.random.seed(job.spec.seed)
+    with threadpool_limits(job.threads):
+        return _measured(job, method, tasks, device, on_epoch)
+
+
+def _measured(
+    job: Job, method: Method, tasks: list[Task], device: str, on_epoch: Callable[[str, int, int], None]
+) -> Outcome:
+    spec, seeds_torch = job.spec, "torch" in sys.modules
     clock = meters.Stopwatch(device)
     context = Context(spec.seed, device, spec.precision, on_epoch, partial(clock.section, "compile"))
+    filled = not (method.info.takes_absent_views or all(task.present.all() for task in tasks))
+    with clock.section("fill"):
+        # Before the shuffle, so that all methods get the same values.
+        tasks = [completed(task, method.info, tasks[0]) for task in tasks]
     orders = [_row_order(spec, task.n_samples) for task in tasks]
     tasks = [task.take(order) for task, order in zip(tasks, orders)]
 
-    baseline = meters.reset_peak_memory()
+    baseline, idle_gpu_bytes = meters.reset_peak_memory(), meters.gpu_bytes(device)[0]
     with clock.section("fit"):
         result = method.run(tasks[0], context)
     if not isinstance(result, Clustering):
@@ -83,11 +96,16 @@ def execute(job: Job, tasks: list[Task], on_epoch: Callable[[str, int, int], Non
                 predicted = method.assign(result.model or {}, tasks[1], context)
         scored = _checked(predicted, tasks[1], "predict")
 
-    fields = _measurements(clock, device) | {
+    if not seeds_torch and "torch" in sys.modules:
+        context.warn("torch was imported during the fit, too late to be seeded; import it at the top")
+    wanted = np.count_nonzero(np.bincount(fitted)) if method.info.finds_k else spec.n_clusters
+    fields = _measurements(clock, device, idle_gpu_bytes) | {
+        "filled": filled,
+        "fill_seconds": clock.wall["fill"] if filled else None,
         "baseline_memory_mb": baseline,
         "threads": job.threads,
         "details": json.loads(to_json(result.details, inf_nan_mode="null", fallback=lambda x: x.tolist())),
-        "warnings": context.warnings + size_warnings(np.bincount(fitted), spec.n_clusters),
+        "warnings": context.warnings + size_warnings(np.bincount(fitted), int(wanted)),
     }
     input_order = np.argsort(orders[-1])
     arrays = {"assignments": scored[input_order], **_exhibits(result, context, orders[0])}
@@ -100,21 +118,6 @@ def execute(job: Job, tasks: list[Task], on_epoch: Callable[[str, int, int], Non
     model = {name: _plain(value) for name, value in (result.model or {}).items()}
     keep = job.keep_large_model or sum(part.nbytes for part in model.values()) <= ALWAYS_KEPT_MODEL_BYTES
     return Outcome("ok", None, fields, arrays, model if keep else None)
-
-
-def _prepare(job: Job) -> str:
-    """Set threads and seeds, and start the device, all before the clock runs."""
-    torch.set_num_threads(job.threads)
-    threadpool_limits(job.threads)
-    # Forked children all start from one state, and a user's method may draw from the global generator.
-    np.random.seed(job.spec.seed)
-    if job.device == "cpu" or (job.device == "auto" and not torch.cuda.is_available()):
-        return "cpu"
-    device = f"cuda:{job.slot % max(torch.cuda.device_count(), 1)}"
-    torch.cuda.set_device(device)
-    torch.cuda.init()
-    torch.cuda.reset_peak_memory_stats(device)
-    return device
 
 
 def _row_order(spec: RunSpec, n_rows: int) -> np.ndarray:
@@ -146,8 +149,9 @@ def _plain(value: Any) -> np.ndarray:
     return array
 
 
-def _measurements(clock: meters.Stopwatch, device: str) -> dict[str, Any]:
-    gpu_bytes = torch.cuda.max_memory_allocated(device) if device != "cpu" else 0
+def _measurements(clock: meters.Stopwatch, device: str, idle_gpu_bytes: int) -> dict[str, Any]:
+    # The warm-up leaves cuBLAS's workspace allocated, which is no sign that the method used the GPU.
+    gpu_bytes = peak if (peak := meters.gpu_bytes(device)[1]) > idle_gpu_bytes else 0
     return {
         "fit_seconds": clock.wall["fit"],
         "fit_cpu_seconds": clock.cpu["fit"],
@@ -157,7 +161,7 @@ def _measurements(clock: meters.Stopwatch, device: str) -> dict[str, Any]:
         "peak_memory_mb": meters.peak_memory(),
         "peak_gpu_memory_mb": gpu_bytes / meters.MEGABYTE or None,
         "device": "cuda" if gpu_bytes else "cpu",
-        "start_method": multiprocessing.get_start_method(),
+        "start_method": multiprocessing.get_start_method(allow_none=True),
         "hardware": meters.hardware(device),
         "versions": meters.versions(),
     }
@@ -177,12 +181,14 @@ def _exhibits(result: Clustering, context: Context, order: np.ndarray) -> dict[s
     return arrays
 
 
-def _failure(error: Exception) -> Outcome:
+def failure(error: BaseException) -> Outcome:
     if isinstance(error, Declined):
         return Outcome("skipped", str(error))
     traceback.print_exc()
+    if isinstance(error, SystemExit):
+        return Outcome("failed", f"the method exited with status {error.code or 0} before giving a result")
     text = " ".join(str(error).split())[:400]
     reason = text if isinstance(error, InputError) else f"{type(error).__name__}: {text}".rstrip(": ")
-    # Torch's CPU allocator raises a plain RuntimeError.
-    no_memory = isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in text
-    return Outcome("out_of_memory" if no_memory else "failed", reason)
+    # Torch has an error of its own for a GPU, and its CPU allocator raises a plain RuntimeError.
+    no_memory = type(error).__name__ == "OutOfMemoryError" or "can't allocate memory" in text
+    return Outcome("out_of_memory" if no_memory or isinstance(error, MemoryError) else "failed", reason)

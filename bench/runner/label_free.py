@@ -13,26 +13,34 @@ NEIGHBOURS = 10
 class LabelFreeScorer:
     """Holds what depends on the data alone, so that scoring a run takes milliseconds."""
 
-    def __init__(self, views: Views) -> None:
+    def __init__(self, views: Views, present: np.ndarray | None = None) -> None:
+        """A row counts only in the views that it has, by `present`."""
         self.rows = sample_rows(len(views[0]))
         size = len(self.rows)
-        count = min(NEIGHBOURS, size - 1)
+        has = np.ones((size, len(views)), bool) if present is None else present[self.rows]
         squared_total = np.zeros((size, size))
-        self.neighbours = []
-        for view in views:
-            squared = euclidean_distances(view.matrix(self.rows, np.float64), squared=True)
+        self.pairs = []
+        for view, own in zip(views, map(np.flatnonzero, has.T)):
+            if (count := min(NEIGHBOURS, len(own) - 1)) < 1:
+                continue
+            squared = euclidean_distances(view.matrix(self.rows[own], np.float64), squared=True)
             # Each view counts alike, whatever its scale and width.
-            squared_total += squared / (squared.mean() or 1)
+            squared_total[np.ix_(own, own) if len(own) < size else ...] += squared / (squared.mean() or 1)
             np.fill_diagonal(squared, np.inf)
-            self.neighbours.append(np.argpartition(squared, count - 1, axis=1)[:, :count].copy())
+            self.pairs.append((own[:, None], own[np.argpartition(squared, count - 1, axis=1)[:, :count]]))
+        # Two rows that share no view are at the mean distance.
+        shared = has.astype(np.float32) @ has.T
+        squared_total = np.where(shared > 0, squared_total * (len(views) / shared.clip(1)), len(views))
         self.distances = np.sqrt(squared_total).astype(np.float32)
 
     def __call__(self, assignments: np.ndarray) -> dict[str, float | None]:
         clusters = assignments[self.rows]
         sizes = np.unique(clusters, return_counts=True)[1]
-        if not 1 < len(sizes) < len(clusters):
+        if not (self.pairs and 1 < len(sizes) < len(clusters)):
             return {"silhouette": None, "neighbour_agreement": None}
-        agreement = np.mean([clusters[near] == clusters[:, None] for near in self.neighbours])
+        agreement = np.concatenate(
+            [clusters[rows] == clusters[near] for rows, near in self.pairs], None
+        ).mean()
         chance = (sizes * (sizes - 1)).sum() / (len(clusters) * (len(clusters) - 1))
         return {
             "silhouette": float(silhouette_score(self.distances, clusters, metric="precomputed")),

@@ -9,8 +9,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import Client
+from typing import Any
 
 from bench.runner.job import Inputs, Job, Outcome
+from bench.runner.resolve import search_path
 
 POLL_SECONDS = 0.1
 EXIT_SECONDS = 3
@@ -27,8 +29,8 @@ class Launcher:
     def __init__(self, threads: int) -> None:
         self._threads = threads
         self._key = os.urandom(32)
-        self._supervisor: subprocess.Popen[bytes] | None = None
-        self._address = ""
+        self._supervisors: dict[bool, tuple[subprocess.Popen[bytes], str]] = {}
+        """Each with its address, by whether its runs use torch."""
         self._guard = threading.Lock()
 
     def run(
@@ -37,7 +39,7 @@ class Launcher:
         """Blocks until the run ends. Several threads may call it at once."""
         outcome: Outcome | None = None
         try:
-            with Client(self._started(), authkey=self._key) as connection:
+            with Client(self._address(job.uses_torch), authkey=self._key) as connection:
                 connection.send((job.timeout, job.max_memory))
                 connection.send(job)
                 connection.send_bytes(inputs.packed)
@@ -48,39 +50,43 @@ class Launcher:
                         case Outcome() as answer:
                             outcome = answer
                         case (status, reason, log):
-                            outcome = outcome or Outcome(status, reason)
-                            return (
-                                outcome if outcome.status == "ok" else replace(outcome, fields={"log": log})
-                            )
+                            return replace(outcome or Outcome(status, reason), log=log)
         except (EOFError, OSError) as error:
             if not stop():
                 return Outcome("failed", f"the process that supervises runs was lost ({error!r})")
         raise Abandoned
 
-    def _started(self) -> str:
+    def _address(self, with_torch: bool) -> str:
         with self._guard:
-            if self._supervisor is None or self._supervisor.poll() is not None:
-                pools = dict.fromkeys(("OMP", "MKL", "OPENBLAS"), str(self._threads))
-                environment = {f"{pool}_NUM_THREADS": count for pool, count in pools.items()}
-                environment["PYTHONPATH"] = os.pathsep.join(path or "." for path in sys.path)
-                # In a group of its own, Ctrl-C reaches the coordinator alone, which then stops in order.
-                self._supervisor = supervisor = subprocess.Popen(
-                    [sys.executable, "-m", "bench.runner.supervisor"],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    env=os.environ | environment,
-                    process_group=None if sys.platform == "win32" else 0,
-                )
-                assert supervisor.stdin and supervisor.stdout
-                supervisor.stdin.write(pickle.dumps(self._key))
-                supervisor.stdin.flush()
-                self._address = supervisor.stdout.readline().decode().strip()
-            return self._address
+            if with_torch not in self._supervisors or self._supervisors[with_torch][0].poll() is not None:
+                self._supervisors[with_torch] = self._start(with_torch)
+            return self._supervisors[with_torch][1]
+
+    def _start(self, with_torch: bool) -> tuple[subprocess.Popen[bytes], str]:
+        environment = {f"{pool}_NUM_THREADS": str(self._threads) for pool in ("OMP", "MKL", "OPENBLAS")}
+        environment["PYTHONPATH"] = os.pathsep.join(path or "." for path in search_path())
+        # In a group of its own, Ctrl-C reaches the coordinator alone, which then stops in order.
+        apart: dict[str, Any] = {"process_group": 0}
+        if sys.platform == "win32":
+            apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+        supervisor = subprocess.Popen(
+            # Without -P, a user's bench.py or methods.py in the working folder would hide our packages.
+            [sys.executable, "-P", "-m", "bench.runner.supervisor"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | environment,
+            **apart,
+        )
+        assert supervisor.stdin and supervisor.stdout
+        supervisor.stdin.write(pickle.dumps((self._key, with_torch)))
+        supervisor.stdin.flush()
+        return supervisor, supervisor.stdout.readline().decode().strip()
 
     def close(self) -> None:
         """End every run that is still going."""
         with self._guard:
-            if self._supervisor is not None:
+            while self._supervisors:
+                supervisor, _ = self._supervisors.popitem()[1]
                 with suppress(subprocess.TimeoutExpired):
-                    self._supervisor.communicate(timeout=EXIT_SECONDS)
-                self._supervisor.kill()
+                    supervisor.communicate(timeout=EXIT_SECONDS)
+                supervisor.kill()

@@ -2,6 +2,7 @@
 
 import platform
 import re
+import subprocess
 import sys
 import time
 from collections import defaultdict
@@ -10,7 +11,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
-import torch
 
 MEGABYTE = 2**20
 
@@ -26,6 +26,8 @@ class Stopwatch:
 
     def _now(self) -> tuple[float, float]:
         if self.device.startswith("cuda"):
+            import torch
+
             torch.cuda.synchronize(self.device)
         times = psutil.Process().cpu_times()
         return time.perf_counter(), time.process_time() + times.children_user + times.children_system
@@ -63,14 +65,36 @@ def peak_memory() -> float:
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / MEGABYTE
 
 
+def gpu_bytes(device: str) -> tuple[int, int]:
+    """What torch holds on the GPU now, and the most that it has held."""
+    if not device.startswith("cuda"):
+        return 0, 0
+    import torch
+
+    return torch.cuda.memory_allocated(device), torch.cuda.max_memory_allocated(device)
+
+
 def hardware(device: str) -> str:
-    processor = platform.processor() or platform.machine()
-    with suppress(OSError, KeyError):
+    name = f"{_processor()}, {psutil.cpu_count()} cores"
+    if not device.startswith("cuda"):
+        return name
+    import torch
+
+    return f"{name}, {torch.cuda.get_device_name(device)}"
+
+
+def _processor() -> str:
+    """Exact enough that the times of two generations are never pooled."""
+    with suppress(OSError, KeyError, subprocess.CalledProcessError):
+        if platform.system() == "Darwin":
+            # Python calls every Apple chip "arm".
+            return subprocess.check_output(
+                ["/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string"], text=True
+            ).strip()
         fields = dict(re.findall(r"^(.+?)\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
-        # Virtual machines give several generations one name, and their times must not be pooled.
-        processor = f"{fields['model name']} (family {fields['cpu family']}, model {fields['model']})"
-    gpu = f", {torch.cuda.get_device_name(device)}" if device.startswith("cuda") else ""
-    return f"{processor}, {psutil.cpu_count()} cores{gpu}"
+        # Virtual machines give several generations one name.
+        return f"{fields['model name']} (family {fields['cpu family']}, model {fields['model']})"
+    return platform.processor() or platform.machine()
 
 
 def versions() -> dict[str, str]:
@@ -81,5 +105,9 @@ def versions() -> dict[str, str]:
         "scipy": "scipy",
         "scikit-learn": "sklearn",
     }
-    loaded = {name: str(sys.modules[module].__version__) for name, module in modules.items()}
+    loaded = {
+        name: str(sys.modules[module].__version__)
+        for name, module in modules.items()
+        if module in sys.modules
+    }
     return {"python": platform.python_version(), **loaded}

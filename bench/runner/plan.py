@@ -2,15 +2,21 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from bench.corruptions import Asked, corruptions_named, kind_and_amount
 from bench.data.dataset import Dataset
 from bench.data.loading import load
 from bench.errors import InputError, MissingData
 from bench.record import Effort, RowOrder, RunSpec
-from bench.runner.settings import Variant, variants
+from bench.runner.cluster_count import ClusterCount, Clusters
+from bench.runner.corrupting import Given, check_corruptible, given
+from bench.runner.resolve import Resolved
+from bench.runner.settings import Variant, Wanted, variants
+from bench.store import Store
 from bench.suites import DataEntry, MethodEntry, Suite, expand, load_preset, load_suite
 
 if TYPE_CHECKING:
@@ -18,6 +24,9 @@ if TYPE_CHECKING:
 
 DEFAULT_SEEDS = 3
 MAX_SEEDS = 1000
+USUAL_ROWS = 2000
+SLOW_ABOVE = {"quadratic": (2, 50_000), "cubic": (3, 5000)}
+"""By a method's cost: the power of n, and the rows above which the user is warned."""
 log = logging.getLogger(__name__)
 
 
@@ -25,11 +34,12 @@ log = logging.getLogger(__name__)
 class Grid:
     """What to run. A field left at None or empty takes the suite's value."""
 
-    methods: Sequence[str | MethodEntry] = ()
+    methods: Sequence[Any] = ()
+    """Names, import paths, a suite's entries, classes or instances."""
     datasets: Sequence[Any] = ()
     suite: str | None = None
     data_options: Mapping[str, Any] = field(default_factory=dict)
-    clusters: int | None = None
+    clusters: Clusters = None
     seeds: int | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     """By `method.setting`, or by `setting` for every method that has it."""
@@ -37,6 +47,9 @@ class Grid:
     preset: str | None = None
     precision: Literal["float32", "bfloat16"] = "float32"
     audit_order: bool = False
+    vary: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    """Values to try, named as `settings` are."""
+    corrupt: Asked = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +57,17 @@ class Run:
     spec: RunSpec
     method: "Method"
     dataset: Dataset
+    """As it was loaded, without the run's corruption."""
+    found: Resolved
+
+    @property
+    def given(self) -> Given:
+        return given(self.dataset, self.spec.corruption, self.spec.seed)
+
+    @property
+    def can_predict(self) -> bool:
+        """Whether its model could serve new rows, which have no views of noise."""
+        return self.spec.n_views == len(self.spec.views)
 
 
 @dataclass(frozen=True)
@@ -53,10 +77,12 @@ class Plan:
     """A suite's data sets that are not on this machine, each with what it lacks."""
 
 
-def plan(grid: Grid) -> Plan:
+def plan(grid: Grid, results: Path | str | None = None) -> Plan:
+    """`results` is only read, to find the runs that an earlier release stored of a user's method."""
     suite_name = grid.suite or (None if grid.datasets else "starter")
     suite = load_suite(suite_name) if suite_name else Suite.model_construct(datasets=[])
-    entries = _method_entries(grid, suite)
+    wanted = _wanted_methods(grid, suite)
+    corruptions = corruptions_named(grid.corrupt or suite.corrupt)
     seeds = grid.seeds if grid.seeds is not None else suite.seeds or DEFAULT_SEEDS
     if not 1 <= seeds <= MAX_SEEDS:
         raise InputError(f"--seeds must be from 1 to {MAX_SEEDS}, got {seeds}")
@@ -66,60 +92,98 @@ def plan(grid: Grid) -> Plan:
         log.info("%s", suite.note)
     # Data comes before the methods: bad input is then refused without waiting for torch.
     data, missing = _load_data(grid, suite)
-    chosen = variants(entries, grid.settings, grid.effort or suite.effort)
+    for (dataset, _), corruption in product(data, filter(None, corruptions)):
+        check_corruptible(dataset, corruption)
+    chosen = variants(wanted, grid.settings, grid.vary, grid.effort or suite.effort)
+    chosen = _under_stored_revisions(chosen, results)
     orders: list[RowOrder] = ["shuffled", "file"] if grid.audit_order else ["shuffled"]
-    runs = []
-    for (dataset, k, k_source), variant in product(data, chosen):
+    runs: dict[tuple[str, str], Run] = {}
+    for (dataset, count), corruption, variant in product(data, corruptions, chosen):
         tuned = preset.get(variant.name, {}).get(dataset.name, {})
         method = variant.build(tuned)
         shared = {
             **_about_method(variant, method, dataset),
-            **_about_data(dataset),
+            **_about_data(dataset, corruption),
             "preset": str(preset_name) if tuned else None,
             "precision": grid.precision,
-            "n_clusters": k,
-            "k_source": k_source,
         }
         for seed, order in product(range(seeds), orders):
-            runs.append(Run(RunSpec(**shared, seed=seed, row_order=order), method, dataset))
-    return Plan(runs, missing)
+            spec = RunSpec(
+                **shared, **count.fields(method.info, corruption, seed), seed=seed, row_order=order
+            )
+            runs.setdefault((spec.id, dataset.name), Run(spec, method, dataset, variant.found))
+    for warning in dict.fromkeys(filter(None, map(_slowness, runs.values()))):
+        log.warning("%s", warning)
+    return Plan(list(runs.values()), missing)
 
 
-def _method_entries(grid: Grid, suite: Suite) -> list[MethodEntry]:
-    def expanded(entries: Sequence[str | MethodEntry]) -> Iterator[MethodEntry]:
+def _wanted_methods(grid: Grid, suite: Suite) -> list[Wanted]:
+    def expanded(entries: Sequence[Any]) -> Iterator[Wanted]:
         for entry in entries:
             entry = MethodEntry(name=entry) if isinstance(entry, str) else entry
-            yield from (entry.model_copy(update={"name": name}) for name in expand([entry.name]))
+            if isinstance(entry, MethodEntry):
+                yield from (Wanted(name, entry.set) for name in expand([entry.name]))
+            else:
+                yield entry if isinstance(entry, Wanted) else Wanted.of(entry)
 
     in_suite = list(expanded(suite.methods))
     # A method chosen from a suite keeps the suite's variants of it.
-    entries = [
+    wanted = [
         variant
         for entry in expanded(grid.methods)
-        for variant in [own for own in in_suite if own.name == entry.name and not entry.set] or [entry]
+        for variant in [own for own in in_suite if own.method == entry.method and not entry.settings]
+        or [entry]
     ] or in_suite
-    if not entries:
+    if not wanted:
         raise InputError(
             "say which methods to run: --methods all, or names from `python -m bench list methods`"
         )
-    return entries
+    return wanted
 
 
-def _load_data(grid: Grid, suite: Suite) -> tuple[list[tuple[Dataset, int, str]], list[tuple[str, str]]]:
-    given = {name: value for name, value in grid.data_options.items() if value is not None}
+def _under_stored_revisions(chosen: list[Variant], results: Path | str | None) -> list[Variant]:
+    """Where the folder has runs of this very file under its former revision, the grid goes on under that."""
+    if results is None or not any(variant.found.former_revision for variant in chosen):
+        return chosen
+    stored = {(record.method, record.revision) for record in Store(results, must_exist=False).records()}
+    return [
+        replace(variant, found=replace(variant.found, revision=former))
+        if (former := variant.found.former_revision) and (variant.name, former) in stored
+        else variant
+        for variant in chosen
+    ]
+
+
+def _slowness(run: Run) -> str | None:
+    cost, rows = run.method.info.cost, run.spec.n_fitted
+    if cost not in SLOW_ABOVE or rows <= SLOW_ABOVE[cost][1]:
+        return None
+    return (
+        f"Warning: the time of {run.spec.method} is {cost} in the rows, so the {rows:,} of "
+        f"{run.spec.dataset} may take {(rows / USUAL_ROWS) ** SLOW_ABOVE[cost][0]:,.0f} times as long as "
+        f"{USUAL_ROWS:,} would. --timeout SECONDS sets a limit."
+    )
+
+
+def _load_data(grid: Grid, suite: Suite) -> tuple[list[tuple[Dataset, ClusterCount]], list[tuple[str, str]]]:
+    asked = {name: value for name, value in grid.data_options.items() if value is not None}
     data, missing = [], []
     for entry in _suite_entries(grid, suite):
-        options = entry.model_dump(include={"views", "split", "scaling"}, exclude_none=True)
+        options = entry.model_dump(exclude={"name", "clusters"}, exclude_none=True)
         try:
-            data.append(_with_k(load(entry.name, **options | given), grid.clusters, entry.clusters))
+            dataset = load(entry.name, **options | asked)
         except MissingData as error:
             log.warning("Going on without %s: %s", entry.name, error)
             missing.append((entry.name, str(error)))
+        else:
+            data.append(
+                (dataset, ClusterCount(dataset, entry.clusters if grid.clusters is None else grid.clusters))
+            )
     if missing and not data:
         raise InputError(f"no data of suite {grid.suite} is on this machine; see above, and --data-dir")
-    if not grid.suite:
-        data += [_with_k(load(source, **given), grid.clusters, None) for source in grid.datasets]
-    for dataset, _, _ in data:
+    for source in () if grid.suite else grid.datasets:
+        data.append((dataset := load(source, **asked), ClusterCount(dataset, grid.clusters)))
+    for dataset, _ in data:
         for warning in dataset.warnings:
             log.warning("%s: %s", dataset.name, warning)
     return data, missing
@@ -138,30 +202,13 @@ def _suite_entries(grid: Grid, suite: Suite) -> list[DataEntry]:
     return [entry for entry in suite.datasets if entry.name.lower() in wanted]
 
 
-def _with_k(dataset: Dataset, asked: int | None, in_suite: int | None) -> tuple[Dataset, int, str]:
-    classes = None if dataset.scored.labels is None else len(dataset.class_names)
-    sources = [(asked, "user"), (in_suite, "user"), (dataset.n_clusters, "card"), (classes, "labels")]
-    for k, source in sources:
-        if k is not None:
-            if not 2 <= k <= len(dataset.train):
-                origin = "--clusters" if source == "user" else f"its {source}"
-                raise InputError(
-                    f"{dataset.name}: the number of clusters must be from 2 to its {len(dataset.train)} "
-                    f"rows, but {origin} gave {k}"
-                )
-            return dataset, k, source
-    raise InputError(
-        f"{dataset.name} has no labels, so say how many clusters to find with --clusters K; "
-        "`python -m bench sweep` can suggest a number"
-    )
-
-
 def _about_method(variant: Variant, method: "Method", dataset: Dataset) -> dict[str, Any]:
     return {
         "method": variant.name,
         "revision": variant.found.revision,
         "method_reference": variant.found.reference,
         "method_file": variant.found.file,
+        "method_modules": list(variant.found.modules),
         "effort": variant.effort,
         "settings": method.model_dump(mode="json"),
         "overrides": variant.overrides(method),
@@ -170,8 +217,10 @@ def _about_method(variant: Variant, method: "Method", dataset: Dataset) -> dict[
     }
 
 
-def _about_data(dataset: Dataset) -> dict[str, Any]:
+def _about_data(dataset: Dataset, corruption: str | None) -> dict[str, Any]:
+    kind, amount = kind_and_amount(corruption) if corruption else ("", 0)
     return {
+        "corruption": corruption,
         "dataset": dataset.name,
         "data_digest": dataset.digest,
         "data_note": dataset.note,
@@ -179,7 +228,7 @@ def _about_data(dataset: Dataset) -> dict[str, Any]:
         "protocol": dataset.protocol,
         "views": [facts.name for facts in dataset.view_facts],
         "scaling": [facts.scaling for facts in dataset.view_facts],
-        "n_views": len(dataset.view_facts),
+        "n_views": len(dataset.view_facts) + (int(amount) if kind == "noise_views" else 0),
         "n_samples": len(dataset.scored),
         "n_fitted": len(dataset.train),
     }

@@ -1,14 +1,15 @@
 """What a results folder keeps of the data, so that reports and `predict` need no data set."""
 
 import numpy as np
-from PIL import ImageOps
 from sklearn.utils.extmath import randomized_svd
 
 from bench.data.dataset import Dataset, Split
+from bench.data.prepare import preparation_arrays
 from bench.record import DataFacts
+from bench.runner.job import tasks_of
 from bench.runner.protocol import sample_rows
+from methods.parts.filling import donor_arrays
 from methods.parts.joining import joined
-from methods.parts.scalings import scaling_arrays
 
 COMPONENTS = 32
 THUMBNAILS = 600
@@ -30,7 +31,9 @@ def snapshot(dataset: Dataset) -> tuple[DataFacts, dict[str, np.ndarray]]:
     rows = sample_rows(len(scored))
     points = joined(scored.views, rows)
     arrays = {
-        **scaling_arrays([view.scalings[0] for view in dataset.train.views]),
+        **preparation_arrays(dataset),
+        **donor_arrays(tasks_of(dataset, 0, False)[0]),
+        "present": scored.present,
         "labels": scored.labels,
         "fitted_labels": None if dataset.test is None else dataset.train.labels,
         "sample_rows": rows,
@@ -55,6 +58,8 @@ def _narrowed(points: object) -> np.ndarray:
 
 def _thumbnails(split: Split, rows: np.ndarray) -> np.ndarray | None:
     if split.images is not None:
+        from PIL import ImageOps
+
         size = (THUMBNAIL_SIDE, THUMBNAIL_SIDE)
         squares = (ImageOps.fit(split.images[int(row)].convert("RGB"), size) for row in rows)
         return np.stack([np.asarray(square) for square in squares])

@@ -24,15 +24,19 @@ class Resources:
     tracking_uri: str | None = None
     mirrored: bool = True
     """Whether the folder gets an MLflow database; a scratch folder needs none."""
+    force: bool = False
+    debug: bool = False
 
     def __post_init__(self) -> None:
         for name in ("jobs", "threads", "timeout", "max_memory"):
             if (value := getattr(self, name)) is not None and not value > 0:
                 raise InputError(f"--{name.replace('_', '-')} must be above 0, got {value}")
+        if self.debug and self.scheduler:
+            raise InputError("--debug runs in this process, so it takes no --scheduler")
         if self.device not in ("auto", "cpu", "cuda"):
             raise InputError(f"--device must be auto, cpu or cuda, got {self.device!r}")
 
-    def settled(self, small: bool = False) -> "Resources":
+    def settled(self, small: bool = False, uses_torch: bool = True) -> "Resources":
         """With `jobs` and `threads` filled in: one run a GPU, else one at a time, sharing the cores.
 
         `small` runs gain nothing from threads, so they go one a core.
@@ -40,13 +44,16 @@ class Resources:
         if self.scheduler:
             return replace(self, jobs=self.jobs or RUNS_QUEUED_ON_A_CLUSTER, threads=self.threads or 1)
         import joblib
-        import torch
 
-        gpus = 0 if self.device == "cpu" else torch.cuda.device_count()
+        gpus = 0
+        if self.device == "cuda" or (self.device == "auto" and uses_torch):
+            import torch
+
+            gpus = torch.cuda.device_count()
         if self.device == "cuda" and not gpus:
             raise InputError("--device cuda: torch finds no GPU on this machine; use --device cpu")
         cores = joblib.cpu_count(only_physical_cores=True)
         side_by_side = min(cores // (self.threads or 1), SMALL_RUNS_AT_ONCE) if small else 1
-        jobs = self.jobs or gpus or side_by_side or 1
+        jobs = self.debug or self.jobs or gpus or side_by_side or 1
         threads = self.threads or max(cores // jobs, 1)
-        return replace(self, jobs=jobs, threads=threads)
+        return replace(self, jobs=int(jobs), threads=threads)

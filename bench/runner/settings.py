@@ -1,20 +1,43 @@
-"""A method's settings, from its defaults, the effort, a preset, the suite and `--set`, in rising order."""
+"""A method's settings, from its defaults, the effort, a preset, the suite and the flags, in rising order."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from bench.errors import InputError, unknown
 from bench.files import explain
 from bench.record import Effort
 from bench.runner.resolve import Resolved, resolve
-from bench.suites import MethodEntry
+from bench.suites import combinations
 
 if TYPE_CHECKING:
     from methods.base import Method
+
+log = logging.getLogger(__name__)
+
+
+class Wanted(NamedTuple):
+    method: str | type
+    settings: dict[str, Any]
+
+    @classmethod
+    def of(cls, given: Any) -> "Wanted":
+        """A class, or an instance with the settings that it was made with."""
+        if isinstance(given, type):
+            return cls(given, {})
+        if isinstance(given, BaseModel):
+            return cls(type(given), given.model_dump(include=given.model_fields_set))
+        if not hasattr(given, "get_params"):
+            raise InputError(f"a method is a name, a class or an instance of one; got {given!r}")
+        usual, own = type(given)().get_params(deep=False), given.get_params(deep=False)
+        changed = {name: own[name] for name in own if repr(own[name]) != repr(usual[name])}
+        if changed.pop("random_state", None) is not None:
+            log.warning("%s takes each run's seed in place of its random_state.", type(given).__name__)
+        return cls(type(given), changed)
 
 
 @dataclass(frozen=True)
@@ -45,26 +68,37 @@ class Variant:
         return {name: values[name] for name in values if getattr(method, name) != getattr(own, name, None)}
 
 
-def variants(entries: Sequence[MethodEntry], settings: Mapping[str, Any], effort: Effort) -> list[Variant]:
-    found = {entry.name: resolve(entry.name) for entry in entries}
+def variants(
+    wanted: Sequence[Wanted], settings: Mapping[str, Any], vary: Mapping[str, Sequence[Any]], effort: Effort
+) -> list[Variant]:
+    """Each method at each combination of those varied settings that it has."""
+    found = {method: resolve(method) for method in dict.fromkeys(entry.method for entry in wanted)}
     references: dict[str, str] = {}
     for method in found.values():
         name = method.cls.info.name
         if references.setdefault(name, method.reference) != method.reference:
             raise InputError(f"{references[name]} and {method.reference} both call themselves {name!r}")
-    asked: dict[str, dict[str, Any]] = {typed: {} for typed in found}
-    for key, value in settings.items():
-        for typed in _targets(key, found):
-            asked[typed][key.rpartition(".")[2]] = value
-    chosen: list[Variant] = []
-    for entry in entries:
-        variant = Variant(found[entry.name], effort, entry.set | asked[entry.name])
-        if variant not in chosen:
-            chosen.append(variant)
+    fixed, varied = _by_method("--set", settings, found), _by_method("--vary", vary, found)
+    chosen = []
+    for method_as_given, own in wanted:
+        if both := fixed[method_as_given].keys() & varied[method_as_given].keys():
+            raise InputError(f"{min(both)} is given by both --set and --vary; drop one")
+        for values in combinations(varied[method_as_given]):
+            chosen.append(Variant(found[method_as_given], effort, own | fixed[method_as_given] | values))
     return chosen
 
 
-def _targets(key: str, found: Mapping[str, Resolved]) -> list[str]:
+def _by_method(
+    flag: str, values: Mapping[str, Any], found: Mapping[str | type, Resolved]
+) -> dict[str | type, dict[str, Any]]:
+    own: dict[str | type, dict[str, Any]] = {method: {} for method in found}
+    for key, value in values.items():
+        for method in _targets(flag, key, found):
+            own[method][key.rpartition(".")[2]] = value
+    return own
+
+
+def _targets(flag: str, key: str, found: Mapping[str | type, Resolved]) -> list[str | type]:
     """The methods, as typed, that `method.setting` or a bare `setting` applies to."""
     owner, _, setting = key.rpartition(".")
     named = [
@@ -74,9 +108,9 @@ def _targets(key: str, found: Mapping[str, Resolved]) -> list[str]:
     ]
     if not named:
         running = [method.cls.info.name for method in found.values()]
-        raise InputError(f"--set {key} names no method of this run: {unknown('method', owner, running)}")
+        raise InputError(f"{flag} {key} names no method of this run: {unknown('method', owner, running)}")
     having = [typed for typed in named if setting in found[typed].cls.model_fields]
     if not having:
         known = [name for typed in named for name in found[typed].cls.model_fields]
-        raise InputError(f"--set {key}: {unknown('setting', setting, known)}")
+        raise InputError(f"{flag} {key}: {unknown('setting', setting, known)}")
     return having

@@ -25,11 +25,13 @@ from humanfriendly import format_size
 from bench.runner.child import child_main
 
 START_METHOD = "forkserver" if sys.platform == "linux" else "spawn"
-# The same for every grid, so that a run's memory does not depend on its company. Importing these must
-# compute nothing: a thread pool started before the fork hangs the child.
+# The same for every grid, so that a run's memory does not depend on its company; runs that use torch have a
+# supervisor of their own. Importing these must compute nothing: a thread pool started before the fork
+# hangs the child.
 PRELOAD = ["bench.runner.execute", "sklearn.cluster"]
+TORCH_PRELOAD = ["bench.runner.torch_device"]
 POLL_SECONDS = 0.05
-LOG_CHARACTERS = 3000
+LOG_BYTES = 2**22
 _starting = threading.Lock()
 
 
@@ -40,9 +42,12 @@ class Limits:
 
 
 def main() -> None:
-    key = pickle.load(sys.stdin.buffer)
+    # On Windows, a process that starts with this pipe as its standard input hangs while we wait to read it.
+    orders = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    key, with_torch = pickle.load(orders)
     multiprocessing.set_start_method(START_METHOD)
-    multiprocessing.set_forkserver_preload(PRELOAD)
+    multiprocessing.set_forkserver_preload(TORCH_PRELOAD * with_torch + PRELOAD)
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as logs,
         Listener(authkey=key, backlog=64) as listener,
@@ -51,7 +56,7 @@ def main() -> None:
             threading.Thread(target=_accept, args=(listener, logs), daemon=True).start()
             print(listener.address, flush=True)
             # The pipe closes when the coordinator ends, however it ends.
-            sys.stdin.buffer.read()
+            orders.read()
         finally:
             _kill(psutil.Process().children(recursive=True))
 
@@ -76,10 +81,12 @@ def _supervise(client: Connection, logs: str) -> None:
             try:
                 for _part in ("job", "inputs"):
                     message = client.recv_bytes()
-                    with suppress(ConnectionError):
+                    with suppress(OSError):
                         ours.send_bytes(message)
                 del message
                 breach = _watch(process, ours, client, limits)
+                if breach:
+                    _ask_for_stack(process)
             finally:
                 _end(process)
         client.send((*(breach or _death(process.exitcode)), _tail(log)))
@@ -94,12 +101,14 @@ def _watch(process: Any, child: Connection, client: Connection, limits: Limits) 
     while True:
         alive = process.is_alive()
         try:
-            if child.poll(POLL_SECONDS):
-                client.send_bytes(child.recv_bytes())
-            elif not alive:
-                return None
-        except (EOFError, ConnectionResetError):
+            message = child.recv_bytes() if child.poll(POLL_SECONDS) else None
+        except (EOFError, OSError):
+            # A closed pipe is an end of file or a reset on Unix, and a broken pipe on Windows.
             process.join(2)
+            return None
+        if message is not None:
+            client.send_bytes(message)
+        elif not alive:
             return None
         if (now := time.monotonic()) < next_check:
             continue
@@ -115,6 +124,16 @@ def _watch(process: Any, child: Connection, client: Connection, limits: Limits) 
             return "out_of_memory", f"used more than {format_size(memory, binary=True)}"
 
 
+def _ask_for_stack(process: Any) -> None:
+    """The run writes where it is to its log, and dies."""
+    if sys.platform != "win32":
+        family = _family(process.pid)
+        with suppress(ProcessLookupError):
+            os.kill(process.pid, signal.SIGUSR1)
+        process.join(1)
+        _kill(family)
+
+
 def _family(pid: int) -> list[psutil.Process]:
     with suppress(psutil.Error):
         return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
@@ -122,7 +141,7 @@ def _family(pid: int) -> list[psutil.Process]:
 
 
 def _own_memory(process: psutil.Process) -> int:
-    """Resident bytes less mapped files, which the system can drop at will."""
+    """Resident bytes less mapped files, which the system can drop at will. Only Linux tells those apart."""
     with suppress(psutil.Error):
         usage = process.memory_info()
         return usage.rss - getattr(usage, "shared", 0)
@@ -155,10 +174,10 @@ def _death(code: int | None) -> tuple[str, str]:
 
 def _tail(log: Path) -> str:
     with log.open("rb") as stream:
-        stream.seek(max(log.stat().st_size - 2**16, 0))
+        stream.seek(max(log.stat().st_size - LOG_BYTES, 0))
         text = stream.read().decode(errors="replace")
     # After a crash Python lists hundreds of modules, which would crowd out the traceback.
-    return text.partition("\nExtension modules: ")[0][-LOG_CHARACTERS:]
+    return text.partition("\nExtension modules: ")[0]
 
 
 if __name__ == "__main__":

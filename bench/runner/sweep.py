@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import groupby, product
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bench.errors import InputError
 from bench.runner.plan import Grid, Plan, Run, plan
-from bench.runner.resolve import Resolved
 from bench.runner.settings import Variant
 
 if TYPE_CHECKING:
@@ -21,13 +21,15 @@ DEFAULT_TRIALS = 6
 log = logging.getLogger(__name__)
 
 
-def plan_sweep(grid: Grid, trials: int | None, clusters: Sequence[int] = ()) -> Plan:
+def plan_sweep(
+    grid: Grid, trials: int | None, clusters: Sequence[int] = (), results: Path | None = None
+) -> Plan:
     """`trials` settings a method, each at every k. Where k varies, the default is one: the method's own."""
     over_k = len(clusters) > 1
     trials = trials or (1 if over_k else DEFAULT_TRIALS)
     if clusters and min(clusters) < 2:
         raise InputError(f"--clusters must start at 2 or more, got {min(clusters)}")
-    base = plan(replace(grid, clusters=max(clusters, default=None)))
+    base = plan(replace(grid, clusters=max(clusters, default=None)), results)
     if grid.preset or any(run.spec.preset for run in base.runs):
         raise InputError(
             "a sweep tunes without labels, so it takes no preset: labels chose a preset's values"
@@ -43,7 +45,7 @@ def plan_sweep(grid: Grid, trials: int | None, clusters: Sequence[int] = ()) -> 
         for (method, overrides), k, run in product(candidates, clusters or [seeds[0].spec.n_clusters], seeds):
             changes = {"settings": method.model_dump(mode="json"), "overrides": overrides, "n_clusters": k}
             spec = run.spec.model_copy(update=changes | ({"k_source": "sweep"} if over_k else {}))
-            runs.append(Run(spec, method, run.dataset))
+            runs.append(replace(run, spec=spec, method=method))
     return Plan(runs, base.missing)
 
 
@@ -72,13 +74,12 @@ def _candidates(run: Run, count: int) -> list[tuple["Method", dict[str, Any]]]:
         {name: list(values) for name, values in given.search_space.items() if name not in held}
     )
     draws = np.random.default_rng(0).permutation(len(space))
-    found = Resolved(spec.method_reference, type(given), spec.revision, spec.method_file)
     candidates = [(given, spec.overrides)]
     for draw in draws:
         if len(candidates) == count:
             break
         variant = Variant(
-            found, spec.effort, {name: getattr(given, name) for name in held} | space[int(draw)]
+            run.found, spec.effort, {name: getattr(given, name) for name in held} | space[int(draw)]
         )
         method = variant.build({})
         if all(method.model_dump() != other.model_dump() for other, _ in candidates):

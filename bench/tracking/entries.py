@@ -12,6 +12,7 @@ from bench.store import Arrays
 FINAL_STATE = {"ok": "FINISHED", "skipped": "FINISHED", "failed": "FAILED"}
 """MLflow has no state for a skip; the tag `status` tells. The other statuses are KILLED."""
 VALUE_LENGTH = 5000
+_ABOUT_THE_DATA = ("majority_floor", "n_scored", "incomplete_rows", "absent_cells")
 
 
 def run_name(record: Record) -> str:
@@ -25,13 +26,16 @@ def variant(record: Record) -> str:
 
 
 def params(record: Record) -> list[Param]:
-    described = record.model_dump(include=set(RunSpec.model_fields) - {"settings", "overrides", "data_note"})
+    described = record.model_dump(
+        include=set(RunSpec.model_fields) - {"settings", "overrides", "data_note", "method_modules"}
+    )
     values = described | {f"settings.{name}": value for name, value in record.settings.items()}
-    return [Param(_key(name), _text(value)) for name, value in values.items() if value is not None]
+    return [Param(_key(name), _text(value)) for name, value in values.items() if value not in (None, [])]
 
 
 def tags(record: Record) -> list[RunTag]:
     shown = {"method", "dataset", "status", "reason", "warnings", "data_note", "cluster_sizes", "log"}
+    shown |= {"mask_digest", "filled"} if record.mask_digest else set()
     values = {
         **record.model_dump(include=shown | {"device", "threads", "start_method", "hardware"}),
         **{f"versions.{name}": version for name, version in record.versions.items()},
@@ -43,7 +47,7 @@ def tags(record: Record) -> list[RunTag]:
 
 def metrics(record: Record, arrays: Arrays) -> list[Metric]:
     when = int(1000 * record.finished_at)
-    figures = record.model_dump(include={*METRICS, "majority_floor"}, exclude_none=True)
+    figures = record.model_dump(include={*METRICS, *_ABOUT_THE_DATA}, exclude_none=True)
     return [Metric(name, value, when, 0) for name, value in figures.items()] + [
         Metric(_key(name), float(value), when, int(epoch))
         for name in arrays

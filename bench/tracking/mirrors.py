@@ -2,12 +2,15 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import threading
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
+from bench.record import Record
 from bench.store import Store
+from bench.tracking.glance import not_in
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -15,6 +18,8 @@ if TYPE_CHECKING:
     from bench.tracking.mirror import Mirror
 
 DATABASE = "mlflow.db"
+WAKE_SECONDS = 0.2
+"""On Windows, Ctrl-C does not end a wait without a limit."""
 log = logging.getLogger(__name__)
 
 
@@ -31,6 +36,7 @@ class _Target:
 class Mirrors:
     def __init__(self, store: Store, tracking_uri: str | None = None, *, local: bool = True) -> None:
         self.store = store
+        self._interrupted = False
         self.targets = [_Target(str(store.folder / DATABASE), "mlflow", self._local)] if local else []
         if uri := tracking_uri:
             without_password = re.sub(r"//[^/]*@", "//", uri)
@@ -47,42 +53,69 @@ class Mirrors:
 
         return MlflowClient(uri)
 
-    def catch_up(self) -> bool:
-        """Connect where we are not connected, and send all that is missing there. True if nothing is left."""
-        behind = [target for target in self.targets if target.mirror is None]
-        records = self.store.records() if behind else []
-        for target in behind:
-            from bench.tracking.mirror import Mirror
+    def may_be_behind(self) -> bool:
+        """False only where it is sure that `catch_up` has nothing to send."""
+        if not self.targets or any(target.shared for target in self.targets):
+            return bool(self.targets)
+        return not_in(self.store.folder / DATABASE, self.store.records()) != []
 
-            with self._tolerating(target):
-                with self.store.lock(target.lock):
-                    target.mirror = Mirror(target.connect(), self.store, target.shared)
-                    pending = list(target.mirror.pending(records))
-                if len(pending) > 100:
-                    log.info("Copying %d runs to %s", len(pending), target.name)
-                for record in pending:
-                    with self.store.lock(target.lock):
-                        target.mirror.send(record)
+    def catch_up(self) -> bool:
+        """Connect where needed, and send all that is missing. True if nothing is left."""
+        for target in self.targets:
+            self._tolerating(target, self._catch_up)
         return all(target.mirror for target in self.targets)
 
     def log(self, run_id: str) -> None:
-        record = self.store.record(run_id)
-        for target in self.targets:
-            if target.mirror and record:
-                with self._tolerating(target), self.store.lock(target.lock):
+        if record := self.store.record(run_id):
+            for target in self.targets:
+                if target.mirror:
+                    self._tolerating(target, partial(self._send, records=[record]))
+
+    def _catch_up(self, target: _Target) -> None:
+        from bench.tracking.mirror import Mirror
+
+        records = self.store.records()
+        with self.store.lock(target.lock):
+            target.mirror = target.mirror or Mirror(target.connect(), self.store, target.shared)
+            pending = None if target.shared else not_in(self.store.folder / DATABASE, records)
+            if pending is None:
+                pending = list(target.mirror.pending(records))
+        if len(pending) > 100:
+            log.info("Copying %d runs to %s", len(pending), target.name)
+        self._send(target, pending)
+
+    def _send(self, target: _Target, records: Sequence[Record]) -> None:
+        for record in records:
+            if target.mirror and not self._interrupted:
+                with self.store.lock(target.lock):
                     target.mirror.send(record)
 
-    @contextmanager
-    def _tolerating(self, target: _Target) -> Iterator[None]:
+    def _tolerating(self, target: _Target, step: Callable[[_Target], None]) -> None:
+        """In a thread, which Ctrl-C does not reach: SQLAlchemy prints a traceback when it is interrupted."""
+
+        def attempt() -> None:
+            try:
+                step(target)
+            except Exception as error:
+                target.mirror = None
+                if not self._interrupted:
+                    _warn(target, error)
+
+        thread = threading.Thread(target=attempt, daemon=True)
         try:
-            yield
-        except Exception as error:
-            target.mirror = None
-            cause = error
-            while (deeper := cause.__cause__ or cause.__context__) and isinstance(deeper, Exception):
-                cause = deeper
-            log.warning(
-                "Cannot log to %s (%s). Nothing is lost: the next run or `python -m bench sync` catches up.",
-                target.name,
-                " ".join(str(cause).split())[:200],
-            )
+            thread.start()
+            while thread.is_alive():
+                thread.join(WAKE_SECONDS)
+        except KeyboardInterrupt:
+            self._interrupted = True
+            raise
+
+
+def _warn(target: _Target, error: Exception) -> None:
+    while (deeper := error.__cause__ or error.__context__) and isinstance(deeper, Exception):
+        error = deeper
+    log.warning(
+        "Cannot log to %s (%s). Nothing is lost: the next run or `python -m bench sync` catches up.",
+        target.name,
+        " ".join(str(error).split())[:200],
+    )

@@ -17,7 +17,7 @@ class _OnJoinedViews(Method):
 
     def fit(self, task: Task, context: Context) -> Clustering:
         estimator = self.estimator_class()
-        given = {_count_parameter(estimator): task.n_clusters, "random_state": context.seed}
+        given = {count_parameter(estimator): task.n_clusters, "random_state": context.seed}
         known = estimator.get_params(deep=False)
         estimator.set_params(**self.model_dump(), **{name: given[name] for name in given if name in known})
         points = joined(task.views)
@@ -29,7 +29,7 @@ class _OnJoinedViews(Method):
         return Clustering(np.where(noise, labels.max() + 1, labels))
 
 
-def _count_parameter(estimator: Any) -> str:
+def count_parameter(estimator: Any) -> str:
     """Mixtures call their clusters components."""
     mixture = get_tags(estimator).estimator_type == "density_estimator"
     return "n_components" if mixture else "n_clusters"
@@ -41,11 +41,12 @@ def as_method(estimator_class: Any) -> type[Method]:
     settings: dict[str, Any] = {
         name: (Any, default)
         for name, default in estimator.get_params(deep=False).items()
-        if name not in (*_SET_BY_THE_RUN, _count_parameter(estimator))
+        if name not in (*_SET_BY_THE_RUN, count_parameter(estimator))
         and isinstance(default, str | int | float | None)
         and default not in (np.inf, -np.inf)
     }
     method = create_model(estimator_class.__name__, __base__=_OnJoinedViews, **settings)
     method.estimator_class = estimator_class
-    method.info = Info(name=estimator_class.__name__, source=estimator_class.__module__)
+    finds_k = count_parameter(estimator) not in estimator.get_params(deep=False)
+    method.info = Info(name=estimator_class.__name__, source=estimator_class.__module__, finds_k=finds_k)
     return method

@@ -111,7 +111,7 @@ def test_a_method_file_reaches_a_worker_that_lacks_it(backend, tmp_path, monkeyp
     dataset = bench.load("breast_cancer")
     job = job_on(dataset, f"{OWN}:Sound")
     elsewhere = job.spec.model_copy(update={"method_reference": f"{tmp_path / 'absent.py'}:Sound"})
-    monkeypatch.setattr("bench.runner.cluster._method_source", lambda job: OWN.read_bytes())
+    monkeypatch.setattr("bench.runner.cluster._method_sources", lambda job: {"own.py": OWN.read_bytes()})
 
     assert outcome(backend, replace(job, spec=elsewhere), Inputs.of(dataset, False)).status == "ok"
 

@@ -1,6 +1,5 @@
 """What a run is given, and how its answer is mapped back."""
 
-import pickle
 from dataclasses import fields
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import pytest
 
 import bench
 from bench.runner.execute import execute
-from bench.runner.job import Inputs, Job
+from bench.runner.job import Inputs, Job, tasks_of
 from bench.runner.meters import Stopwatch
 from bench.runner.plan import Grid, plan
 from bench.runner.protocol import extend
@@ -22,8 +21,7 @@ OWN = Path(__file__).with_name("own_methods.py")
 def outcomes(method, dataset, seeds=1, **options):
     """Each run with its outcome, from the same steps as a run's process takes."""
     for run in plan(Grid([method], [dataset], seeds=seeds, effort="quick", **options)).runs:
-        splits = pickle.loads(Inputs.of(run.dataset, False).packed)
-        tasks = [Task(views, run.spec.n_clusters) for views, _ in splits]
+        tasks = tasks_of(run.given.data, run.spec.n_clusters, False)
         yield run, execute(Job(run.spec, 1, "cpu", None, None, False), tasks, lambda *progress: None)
 
 

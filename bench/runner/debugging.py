@@ -1,0 +1,38 @@
+"""`--debug`: runs in this process, where printing and breakpoints are live. Nothing is stored or limited."""
+
+import traceback
+from bdb import BdbQuit
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from bench.runner.execute import execute, failure
+from bench.runner.job import Outcome, tasks_of
+from bench.runner.plan import Run
+from bench.runner.progress import Progress
+from bench.runner.recording import Scorer
+from bench.runner.resources import Resources
+from bench.runner.results import Result, job_of
+
+
+def debug(runs: Sequence[Run], resources: Resources, on_result: Callable[[Result], None]) -> list[Result]:
+    scorer, results = Scorer(), []
+    with Progress(len(runs), bar=False) as progress:
+        for run in runs:
+            outcome = _outcome(run, resources)
+            record = scorer.record(run, outcome)
+            results.append(Result(run, record, False, assignments=outcome.arrays.get("assignments")))
+            progress.finished(record, False)
+            on_result(results[-1])
+    return results
+
+
+def _outcome(run: Run, resources: Resources) -> Outcome:
+    tasks = tasks_of(run.given.data, run.spec.n_clusters, run.spec.uses_class_names)
+    # A notebook's own class, not a copy of it, sees the notebook's variables.
+    method = run.method if run.found.packed else None
+    try:
+        return execute(job_of(run, resources), tasks, lambda *progress: None, method)
+    except BdbQuit:
+        raise KeyboardInterrupt from None
+    except (Exception, SystemExit) as error:
+        return replace(failure(error), log=traceback.format_exc())
