@@ -18,6 +18,7 @@ CARDS = _shipped("cards", "datasets")
 SUITES = CARDS / "suites"
 PRESETS = CARDS / "presets"
 PUBLISHED = _shipped("published", "results/published")
+REFERENCE = _shipped("reference", "results/reference")
 
 
 def cache_dir() -> Path:

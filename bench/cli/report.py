@@ -8,7 +8,9 @@ from bench.cli._selection_options import add_selection_options, selection
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_selection_options(parser)
-    parser.add_argument("--output", type=Path, metavar="DIR", help="default: `report` in the results folder")
+    parser.add_argument(
+        "--output", type=Path, metavar="DIR", help="default: `report` in your results folder, else here"
+    )
 
 
 def main(args: argparse.Namespace) -> int:
@@ -16,5 +18,5 @@ def main(args: argparse.Namespace) -> int:
 
     from bench.report.page.writing import write_report
 
-    print(write_report(args.results, chosen, args.output or args.results / "report"))
+    print(write_report(chosen, args.output))
     return 0

@@ -12,13 +12,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--metric",
         type=names,
         metavar="NAME,...",
-        help="acc, nmi, ari, fit_seconds, peak_memory_mb, ...; default: acc, else the label-free scores",
+        help="acc, nmi, ari, fscore, fit_seconds, ...; default: acc, else the label-free scores",
     )
     parser.add_argument(
-        "--format", type=str.lower, choices=["terminal", "markdown", "latex", "csv"], default="terminal"
+        "--format",
+        type=str.lower,
+        choices=["terminal", "markdown", "latex", "csv"],
+        help="default: terminal, but latex for the paper's layout",
     )
-    parser.set_defaults(kind="ordinary")
     kinds = parser.add_mutually_exclusive_group()
+    kinds.add_argument(
+        "--layout",
+        type=str.lower,
+        choices=["grid", "paper", "leaderboard"],
+        dest="kind",
+        help="a table a metric (the default), one table for a paper, or a rating for each method",
+    )
     for flag, kind, meaning in (
         ("--published", "published", "put the papers' figures beside ours"),
         ("--audit-order", "audit", "compare file order with shuffled rows"),
@@ -30,6 +39,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     from bench.report.api import Table
 
-    table = Table.checked(args.results, selection(args), args.metric, args.kind)
-    print(table.text(args.format), end="")
+    table = Table.checked(selection(args), args.metric, args.kind or "grid")
+    print(table.text(args.format or ("latex" if args.kind == "paper" else "terminal")), end="")
     return 0

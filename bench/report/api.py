@@ -9,24 +9,34 @@ from typing import Literal
 
 import pandas as pd
 
+from bench.corruptions import Asked
 from bench.errors import InputError, unknown
 from bench.locations import DEFAULT_RESULTS
 from bench.record import Record
 from bench.report import audit, fidelity, frames
 from bench.report.beside_published import published_frame, published_sheets
 from bench.report.board import Board
+from bench.report.grid_tables import boards_of, grid_sheets
 from bench.report.latex import latex
-from bench.report.leaderboard import boards_of, leaderboards
+from bench.report.leaderboard import leaderboard_frame, leaderboard_sheet, unplaced_notes
 from bench.report.metrics import Metric, metrics_named
+from bench.report.paper import PaperTable, paper_boards
+from bench.report.paper_latex import paper_latex
 from bench.report.plain import markdown, terminal
-from bench.report.selection import Names, Selection
+from bench.report.selection import Folders, Names, Selection
 from bench.report.sheet import Sheet
+from bench.report.standings import Standings
+from bench.report.suite_filter import placings_in
 from bench.report.sweeps import trials_folder
+from bench.suites import load_suite
 
 WRITERS = {"terminal": terminal, "markdown": markdown, "latex": latex}
-Kind = Literal["ordinary", "published", "audit", "fidelity"]
+LAYOUTS = ("grid", "paper", "leaderboard")
+Kind = Literal["grid", "paper", "leaderboard", "published", "audit", "fidelity"]
 NOTHING: dict[Kind, str] = {
-    "ordinary": "holds no runs to show",
+    "grid": "holds no runs to show",
+    "paper": "holds no runs to show",
+    "leaderboard": "holds no label-blind runs with this metric to rank",
     "published": "holds no run of a method and data set with a published ACC, NMI or ARI",
     "audit": "holds no runs in file order; make them with `run --audit-order`",
 }
@@ -34,7 +44,7 @@ log = logging.getLogger(__name__)
 
 
 def table(
-    results: Path | str = DEFAULT_RESULTS,
+    results: Folders = DEFAULT_RESULTS,
     metric: Names = None,
     *,
     methods: Names = None,
@@ -43,18 +53,31 @@ def table(
     stale: bool = False,
     published: bool = False,
     audit_order: bool = False,
+    layout: Literal["grid", "paper", "leaderboard"] = "grid",
+    corrupt: Asked = (),
 ) -> pd.DataFrame:
-    """One line for each method, data set and metric of a results folder. Scores are fractions."""
-    if published and audit_order:
-        raise InputError("ask for the published figures or for the row-order audit, not both")
-    kind: Kind = "published" if published else "audit" if audit_order else "ordinary"
-    selection = Selection.read(results, methods, datasets, suite, stale)
-    return Table.checked(results, selection, metric, kind).frame()
+    """One line for each method, data set and metric; in the leaderboard, for each method.
+
+    `results` is a folder, `"reference"`, or a list of such. Scores are fractions.
+    """
+    if layout not in LAYOUTS:
+        raise unknown("layout", layout, LAYOUTS)
+    if published + audit_order + (layout != "grid") > 1:
+        raise InputError("ask for one of a layout, the published figures and the row-order audit, not both")
+    kind: Kind = "published" if published else "audit" if audit_order else layout
+    selection = Selection.read(results, methods, datasets, suite, stale, corrupt=corrupt)
+    return Table.checked(selection, metric, kind).frame()
 
 
-def render(records: Sequence[Record], metrics: Names = None, format: str = "terminal") -> str:
-    """These records' table, then their row-order audit if they hold one. It ends in a newline."""
-    ordinary = Table(Selection(list(records)), None if metrics is None else metrics_named(metrics))
+def render(
+    records: Sequence[Record], metrics: Names = None, format: str = "terminal", suite: str | None = None
+) -> str:
+    """These records' table, then their row-order audit if they hold one. It ends in a newline.
+
+    A suite gives rows their names and order.
+    """
+    selection = Selection(list(records), placings=placings_in(load_suite(suite), records) if suite else {})
+    ordinary = Table(selection, None if metrics is None else metrics_named(metrics))
     audited = replace(ordinary, kind="audit")
     if format == "csv" or not audited.twins:
         return ordinary.text(format)
@@ -65,22 +88,29 @@ def render(records: Sequence[Record], metrics: Names = None, format: str = "term
 class Table:
     selection: Selection
     metrics: list[Metric] | None = None
-    kind: Kind = "ordinary"
+    kind: Kind = "grid"
 
     @classmethod
-    def checked(cls, results: Path | str, selection: Selection, metric: Names, kind: Kind) -> "Table":
+    def checked(cls, selection: Selection, metric: Names, kind: Kind) -> "Table":
         """Refuses a table that would be empty, and says why it would be."""
-        if metric is None and kind == "ordinary":
-            metric = selection.metrics
-        made = cls(selection, None if metric is None else metrics_named(metric), kind)
+        metrics = None if metric is None else metrics_named(metric)
+        if kind == "leaderboard" and metrics and len(metrics) > 1:
+            raise InputError("a leaderboard ranks by one metric; name one")
+        made = cls(selection, metrics or (selection.suite_metrics if kind in LAYOUTS else None), kind)
         if not made.sheets:
-            swept = ["A sweep's trials are shown by `report`."] * trials_folder(results).is_dir()
-            raise InputError(" ".join([f"{results} {NOTHING[kind]}.", *selection.notes, *swept]))
+            swept = any(trials_folder(folder).is_dir() for folder in selection.folders)
+            hints = [*selection.notes, *["A sweep's trials are shown by `report`."] * swept]
+            raise InputError(" ".join([f"{' + '.join(selection.folders)} {NOTHING[kind]}.", *hints]))
         return made
 
     @cached_property
     def boards(self) -> list[Board]:
-        return boards_of(self.selection.grid, self.metrics)
+        return (paper_boards if self.kind == "paper" else boards_of)(self.selection.grid, self.metrics)
+
+    @cached_property
+    def standings(self) -> Standings:
+        metric = self.metrics[0] if self.metrics else None
+        return Standings.of(self.selection.grid, metric, self.selection.corruptions_asked)
 
     @cached_property
     def twins(self) -> list[audit.Twins]:
@@ -92,13 +122,18 @@ class Table:
             sheets = audit.audit_sheets(self.twins)
         elif self.kind == "fidelity":
             sheets = [fidelity.fidelity_sheet(self.selection.grid)]
+        elif self.kind == "leaderboard":
+            sheets = [leaderboard_sheet(self.standings)] if self.standings.rows else []
+        elif self.kind == "paper":
+            sheets = [PaperTable.of(self.boards).sheet()] if self.boards else []
         else:
-            sheets = (published_sheets if self.kind == "published" else leaderboards)(self.boards)
+            sheets = (published_sheets if self.kind == "published" else grid_sheets)(self.boards)
         return [replace(sheet, notes=[*sheet.notes, *self.selection.notes]) for sheet in sheets]
 
     def frame(self) -> pd.DataFrame:
-        for note in self.selection.notes:
-            log.warning("%s", note)
+        self._warn()
+        if self.kind == "leaderboard":
+            return leaderboard_frame(self.standings)
         if self.kind == "audit":
             return audit.audit_frame(self.twins)
         if self.kind == "fidelity":
@@ -110,4 +145,13 @@ class Table:
             return frames.csv(self.frame())
         if format not in WRITERS:
             raise unknown("format", format, [*WRITERS, "csv"])
+        if (self.kind, format) == ("paper", "latex"):
+            self._warn()
+            return paper_latex(PaperTable.of(self.boards))
         return WRITERS[format](self.sheets)
+
+    def _warn(self) -> None:
+        """For the outputs that have no room for notes."""
+        unplaced = unplaced_notes(self.standings) if self.kind == "leaderboard" else []
+        for note in [*self.selection.notes, *unplaced]:
+            log.warning("%s", note)

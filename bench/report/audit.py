@@ -10,7 +10,7 @@ from bench.record import Record
 from bench.report import captions
 from bench.report.board import Cell
 from bench.report.grid import Column, Grid, Row
-from bench.report.leaderboard import figure_text
+from bench.report.grid_tables import figure_text
 from bench.report.metrics import METRICS, Metric
 from bench.report.sheet import Entry, Sheet
 from bench.report.statistics import MIN_SEEDS, paired_p
@@ -54,7 +54,9 @@ def _paired(row: Row, column: Column, runs: list[Record], metric: Metric) -> Twi
     seeds = sorted(orders[0].keys() & orders[1].keys())
     shuffled, in_file_order = (
         Cell(
-            [own[s] for s in seeds], [own[s] for s in seeds], {s: getattr(own[s], metric.name) for s in seeds}
+            [own[s] for s in seeds],
+            [own[s] for s in seeds],
+            {s: getattr(own[s], metric.field) for s in seeds},
         )
         for own in orders
     )

@@ -9,7 +9,7 @@ from bench.report import captions
 from bench.report.board import Board
 from bench.report.footnotes import Footnotes
 from bench.report.grid import Column, Row
-from bench.report.leaderboard import cell_entry
+from bench.report.grid_tables import cell_entry
 from bench.report.published import SCORES, Figure, figures, figures_beside
 from bench.report.sheet import Entry, Sheet
 

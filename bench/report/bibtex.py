@@ -1,38 +1,50 @@
 """BibTeX for the methods and data of a set of runs."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from bench.data.card import Card
 from bench.files import read_toml
 from bench.locations import CARDS
-from bench.record import Record
+from bench.record import DataFacts, Record
 from bench.report.latex import latex_text
 from bench.report.published import read_published
-from bench.store import Store
 from methods.catalogue import catalogue
 
 
-def bibtex(records: Sequence[Record], store: Store) -> str:
+@cache
+def _papers() -> dict[str, dict[str, Any]]:
+    return read_published("references.toml")
+
+
+def cite_key(run: Record) -> str | None:
+    """That of the method's paper, if it has one."""
+    keys = (key for key, paper in _papers().items() if run.method in paper["methods"])
+    return None if run.method_file else next(keys, None)
+
+
+def bibtex(records: Sequence[Record], facts_of: Callable[[Record], DataFacts | None]) -> str:
     """Only what is known: where that is a line of credit and no more, it is a `misc` entry's note."""
-    papers = read_published("references.toml")
     entries: dict[str, dict[str, Any]] = {}
-    for name in sorted({run.method for run in records if not run.method_file} & catalogue().keys()):
-        key = next((key for key, paper in papers.items() if name in paper["methods"]), name)
-        entries[key] = papers.get(key) or {"title": name, "note": catalogue()[name].info.source}
+    built_in = {run.method: run for run in records if not run.method_file and run.method in catalogue()}
+    for name, run in sorted(built_in.items()):
+        key = cite_key(run) or name
+        entries[key] = _papers().get(key) or {"title": name, "note": catalogue()[name].info.source}
     for name, run in sorted({run.dataset: run for run in records}.items()):
-        if fields := _data_fields(run, store):
+        if fields := _data_fields(run, facts_of(run)):
             entries[f"data_{re.sub('[^A-Za-z0-9]+', '_', name)}"] = fields
     return "\n".join(_entry(key, fields) for key, fields in entries.items())
 
 
-def _data_fields(run: Record, store: Store) -> dict[str, str]:
+def _data_fields(run: Record, facts: DataFacts | None) -> dict[str, Any]:
     path = next((path for path in CARDS.glob("*.toml") if path.stem == run.dataset), None)
-    card, facts = read_toml(path, Card) if path else None, store.data_facts(run.data_key)
+    card = read_toml(path, Card) if path else None
     # A user's file may have the name of a card, and must not get its credit.
     if card and (facts.source == card.source if facts else card.n_samples == run.n_fitted):
-        return {"title": card.title, "note": card.source, "howpublished": card.homepage}
+        credit = {"title": card.title, "note": card.source, "howpublished": card.homepage}
+        return _papers().get(f"data_{run.dataset}", credit)
     return {"title": run.dataset, "note": facts.source} if facts and facts.source else {}
 
 

@@ -1,5 +1,6 @@
-"""One metric over a grid: each cell's figure, which cells are bold, and the mean ranks."""
+"""One metric over a grid: each cell's figure, which cells lead their column, and the mean ranks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
@@ -23,6 +24,8 @@ class Cell:
     counted: list[Record]
     """The runs behind the figure."""
     by_seed: dict[int, float]
+    place: int | None = None
+    """1 for the best mean of its column, 2 for the next."""
     best: bool = False
     """The best of its column, or not shown to be worse."""
     p_value: float | None = None
@@ -34,7 +37,7 @@ class Cell:
         counted = [record for record in runs if metric.of(record) is not None]
         if metric.kind == "cost" and counted:
             counted = max(grouped(counted, machine), key=len)
-        return cls(runs, counted, {record.seed: getattr(record, metric.name) for record in counted})
+        return cls(runs, counted, {record.seed: getattr(record, metric.field) for record in counted})
 
     @property
     def values(self) -> list[float]:
@@ -51,6 +54,11 @@ class Cell:
     @property
     def unfinished(self) -> list[Record]:
         return [record for record in self.runs if record.status != "ok"]
+
+    @property
+    def lost(self) -> bool:
+        """One seed that did not finish stands for the cell. A method that declines the data loses nothing."""
+        return any(record.status != "skipped" for record in self.unfinished)
 
     @property
     def complete(self) -> bool:
@@ -71,8 +79,14 @@ class Board:
         for column in self.columns:
             if self.comparable(column):
                 _mark_best(list(self.contestants(column).values()), metric)
-        self.ranked_columns = [column for column in self.columns if self._worth_ranking(column)]
-        self.ranked_rows = [row for row in self.rows if row.competes and self._complete(row)]
+        # A column that few methods were run on must not put all the others out of the ranking.
+        common = [column for column in self.columns if self._widely_run(column)]
+        self.ranked_rows = [r for r in self.rows if r.ranked and all(self._whole(r, c) for c in common)]
+        self.ranked_columns = [
+            column
+            for column in self.columns
+            if self.comparable(column) and all(self._whole(row, column) for row in self.ranked_rows)
+        ]
 
     def contestants(self, column: Column) -> dict[Row, Cell]:
         cells = {row: self.cells.get((row, column)) for row in self.rows if row.competes}
@@ -82,14 +96,13 @@ class Board:
         machines = {machine(cell.counted[0]) for cell in self.contestants(column).values()}
         return self.metric.kind != "cost" or len(machines) <= 1
 
-    def _worth_ranking(self, column: Column) -> bool:
-        """A column that few methods were run on would put all the others out of the ranking."""
-        tried = [(row, column) in self.cells for row in self.rows if row.competes]
-        return 2 * sum(tried) >= len(tried) and bool(self.contestants(column)) and self.comparable(column)
+    def _widely_run(self, column: Column) -> bool:
+        tried = [(row, column) in self.cells for row in self.rows if row.ranked]
+        scored = any(row.ranked for row in self.contestants(column))
+        return 2 * sum(tried) >= len(tried) and scored and self.comparable(column)
 
-    def _complete(self, row: Row) -> bool:
-        cells = [self.cells.get((row, column)) for column in self.ranked_columns]
-        return all(cell and cell.complete for cell in cells)
+    def _whole(self, row: Row, column: Column) -> bool:
+        return (row, column) in self.cells and self.cells[row, column].complete
 
     @cached_property
     def machines(self) -> list[str]:
@@ -117,17 +130,21 @@ class Board:
 def _mark_best(cells: list[Cell], metric: Metric) -> None:
     if len(cells) < 2:
         return
-    leader = max(cells, key=lambda cell: (round(metric.sign * cell.mean, 10), len(cell.counted)))
-    p_values = {}
+    merit = {cell: round(metric.sign * cell.mean, 10) for cell in cells}
+    places = dict(zip(sorted(set(merit.values()), reverse=True), (1, 2)))
+    leader = max(cells, key=lambda cell: (merit[cell], len(cell.counted)))
+    p_values = adjusted_p_values(leader, [cell for cell in cells if cell is not leader])
     for cell in cells:
-        cell.best = abs(cell.mean - leader.mean) < 1e-10
-        if cell is leader:
-            continue
-        seeds = [seed for seed in cell.by_seed if seed in leader.by_seed]
-        if len(seeds) < MIN_SEEDS:
-            cell.untested = True
-        else:
-            p_values[cell] = paired_p([leader.by_seed[s] for s in seeds], [cell.by_seed[s] for s in seeds])
-    for cell, adjusted in zip(p_values, holm(list(p_values.values()))):
-        cell.p_value = adjusted
-        cell.best |= adjusted >= LEVEL
+        cell.place, cell.p_value = places.get(merit[cell]), p_values.get(cell)
+        cell.untested = cell is not leader and cell not in p_values
+        cell.best = cell.place == 1 or p_values.get(cell, 0) >= LEVEL
+
+
+def adjusted_p_values(one: Cell, others: Sequence[Cell]) -> dict[Cell, float]:
+    """Paired t-tests with Holm's correction, against those of the others that share enough seeds."""
+    raw = {}
+    for cell in others:
+        seeds = [seed for seed in cell.by_seed if seed in one.by_seed]
+        if len(seeds) >= MIN_SEEDS:
+            raw[cell] = paired_p([one.by_seed[s] for s in seeds], [cell.by_seed[s] for s in seeds])
+    return dict(zip(raw, holm(list(raw.values()))))

@@ -12,6 +12,7 @@ from bench.report.sheet import Entry
 
 EXTENDED = "The method has no predict: held-out rows got their cluster from the shared extension rule."
 DESIGNED = "The method's defaults were chosen while looking at its scores on this data set."
+FILLED = "The method needs whole rows: absent views came from the shared filling, by nearest neighbours."
 LONGEST = 240
 
 
@@ -58,6 +59,8 @@ def _standing_notes(board: Board, cell: Cell) -> list[str]:
     first, notes = cell.counted[0], []
     if first.extended:
         notes.append(EXTENDED)
+    if any(run.filled for run in cell.counted):
+        notes.append(FILLED)
     if board.metric.kind != "cost" and was_designed_on(first):
         notes.append(DESIGNED)
     if len(board.machines) > 1:

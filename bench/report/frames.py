@@ -12,7 +12,10 @@ from bench.report.statistics import half_interval
 
 
 def cell_frame(boards: Sequence[Board]) -> pd.DataFrame:
-    return pd.DataFrame([line for board in boards for line in _lines(board)])
+    """Only a table with corrupted or filled runs has the columns that say so."""
+    frame = pd.DataFrame([line for board in boards for line in _lines(board)])
+    unused = len(frame) and not (frame["corruption"].notna().any() or frame["filled"].any())
+    return frame.drop(columns=["corruption", "filled"]) if unused else frame
 
 
 def _lines(board: Board) -> Iterator[dict[str, Any]]:
@@ -27,6 +30,8 @@ def _lines(board: Board) -> Iterator[dict[str, Any]]:
                     "mean_rank": board.mean_ranks.get(row),
                     **_conditions(cell),
                     "stale": row.stale,
+                    "corruption": column.sample.corruption,
+                    "filled": any(run.filled for run in cell.runs),
                 }
 
 

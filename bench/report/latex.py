@@ -23,6 +23,10 @@ _SYMBOLS = {
     '"': r"\texttt{\char34}",
     "±": r"$\pm$",
     "×": r"$\times$",
+    "†": r"$\dagger$",
+    "‡": r"$\ddagger$",
+    "•": r"$\bullet$",
+    "◦": r"$\circ$",
     "ß": r"\ss{}",
     **{char: f"\\{name}{{}}" for char, name in zip("øØæÆłŁ", ["o", "O", "ae", "AE", "l", "L"])},
     **{
@@ -59,7 +63,7 @@ def _tables(sheet: Sheet) -> str:
     )
     limits += [22] * (len(sheet.header) - sheet.text_columns)
     widths = [
-        2 + max(len(line) + len(",".join(e.marks)) for e in entries for line in _lines(e, limit))
+        2 + max(len(line) + len(e.raised) for e in entries for line in _lines(e, limit))
         for limit, entries in zip(limits, zip(sheet.header, *sheet.rows))
     ]
     tabulars = [
@@ -109,13 +113,16 @@ def _lines(entry: Entry, limit: int) -> list[str]:
     return [text] if len(text) <= limit else textwrap.wrap(text, limit)
 
 
+def emphasised(code: str, entry: Entry) -> str:
+    return f"\\textbf{{{code}}}" if entry.bold else f"\\underline{{{code}}}" if entry.underlined else code
+
+
 def _entry(entry: Entry, limit: int, side: str) -> str:
     # booktabs reads a parenthesis that opens a row as an option of the rule above it.
     lines = [re.sub(r"^\(", "{(}", latex_text(line)) for line in _lines(entry, limit)]
-    if entry.bold:
-        lines = [f"\\textbf{{{line}}}" for line in lines]
-    if entry.marks:
-        lines[-1] += f"\\textsuperscript{{{','.join(entry.marks)}}}"
+    lines = [emphasised(line, entry) for line in lines]
+    if entry.raised:
+        lines[-1] += f"\\textsuperscript{{{latex_text(entry.raised)}}}"
     if len(lines) == 1:
         return lines[0]
     return f"\\begin{{tabular}}[t]{{@{{}}{side}@{{}}}}" + r"\\".join(lines) + r"\end{tabular}"

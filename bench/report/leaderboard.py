@@ -1,110 +1,129 @@
-"""The ordinary table: methods down, data sets across."""
+"""The leaderboard: a line a method, by its rating over all data sets."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import replace
+
+import pandas as pd
 
 from bench.report import captions
-from bench.report.board import Board, Cell
 from bench.report.footnotes import Footnotes
-from bench.report.grid import Column, Grid, Row, grouped
-from bench.report.metrics import METRICS, WITHOUT_LABELS, Metric
+from bench.report.metrics import METRICS
+from bench.report.rating import BASE
 from bench.report.sheet import Entry, Sheet
+from bench.report.standings import AMPLE_DATA_SETS, ANCHOR, Standing, Standings
 
-MOST_COLUMNS_OF_A_LONE_METHOD = 6
+HEADER = (
+    "Method",
+    "Place",
+    "Rating",
+    "95% interval",
+    "Mean rank",
+    "Data sets",
+    "Designed on",
+    "CPU time (s)",
+)
 
 
-def boards_of(grid: Grid, metrics: Sequence[Metric] | None) -> list[Board]:
-    """With no metric named: ACC where there are labels, label-free scores and costs where there are none."""
-    if metrics is not None:
-        return [Board(grid, metric) for metric in metrics] if grid.columns else []
-    labelled = [column for column in grid.columns if column.labelled]
-    others = [column for column in grid.columns if not column.labelled]
-    wanted = [("acc", labelled), *((name, others) for name in WITHOUT_LABELS)]
-    return [Board(grid, METRICS[name], columns) for name, columns in wanted if columns]
+def leaderboard_frame(standings: Standings) -> pd.DataFrame:
+    frame = pd.DataFrame(
+        {
+            "method": line.row.label,
+            "rating": round(line.rating, 3),
+            "rating_low": round(line.low, 3),
+            "rating_high": round(line.high, 3),
+            "mean_rank": line.mean_rank,
+            "datasets": len(line.data_sets),
+            "cpu_seconds": line.cpu_seconds,
+        }
+        for line in standings.lines
+    )
+    return frame.sort_values("rating", ascending=False, kind="stable", ignore_index=True)
 
 
-def leaderboards(boards: Sequence[Board]) -> list[Sheet]:
-    """A table a metric, but one for all the metrics of a lone data set, or of a lone method on many."""
-    if boards and all(_lone_method(board) and board.columns == boards[0].columns for board in boards):
-        return [_by_data_set(boards)]
-    groups = grouped(boards, lambda board: board.columns[0] if len(board.columns) == 1 else board)
+def leaderboard_sheet(standings: Standings, with_times: bool = True) -> Sheet:
     footnotes = Footnotes()
-    bodies = [_body(group, footnotes) for group in groups]
-    return [_sheet(group, body, footnotes) for group, body in zip(groups, bodies)]
+    shown = slice(None if with_times else -1)
+    rows = [_entries(line, footnotes)[shown] for line in standings.lines]
+    anchor = ANCHOR if standings.anchor else f"the mean, for want of {ANCHOR},"
+    caption = (
+        f"Bradley-Terry ratings from games between the methods on {data_sets_text(standings.data_sets)}, "
+        f"with {anchor} at {BASE}; a lead of 400 is odds of 10 to 1. The better mean wins a game, "
+        "and a run that does not finish loses. The interval is from resampling data sets. "
+        f"{captions.effort_sentence(standings.rows)}"
+    )
+    title = f"Leaderboard by {standings.board.metric.title}"
+    notes = _notes(standings) + (_time_notes(standings) if with_times else [])
+    return Sheet(title, caption, [*map(Entry, HEADER[shown])], rows, footnotes.used_in(rows), notes)
 
 
-def _lone_method(board: Board) -> bool:
-    return len(board.rows) == 1 and len(board.columns) > MOST_COLUMNS_OF_A_LONE_METHOD
+def data_sets_text(names: Sequence[str]) -> str:
+    return f"{len(names)} data set{'s' * (len(names) != 1)}"
 
 
-def _by_data_set(boards: Sequence[Board]) -> Sheet:
-    footnotes, (row,) = Footnotes(), boards[0].rows
-    body = [
-        [
-            Entry(column.label, footnotes.of_data(column.sample)),
-            *(cell_entry(board, row, column, footnotes) for board in boards),
-        ]
-        for column in boards[0].columns
+def interval_text(line: Standing) -> str:
+    return "-" if math.isnan(line.low) else f"{line.low:.0f} to {line.high:.0f}"
+
+
+def seconds_text(line: Standing) -> str:
+    return "-" if math.isnan(line.cpu_seconds) else METRICS["fit_cpu_seconds"].text(line.cpu_seconds)
+
+
+def _entries(line: Standing, footnotes: Footnotes) -> list[Entry]:
+    def naming(sentence: str, data_sets: list[str]) -> tuple[str, ...]:
+        return (footnotes.mark(f"{sentence} {', '.join(data_sets)}."),) if data_sets else ()
+
+    def figure(value: float, form: str) -> Entry:
+        return Entry("-") if math.isnan(value) else Entry(format(value, form), value=value)
+
+    count, designed = len(line.data_sets), len(line.designed_on)
+    lost = naming("Lost by a timeout, a failure or lack of memory:", line.unfinished)
+    guided = naming(f"{line.row.sample.method} was designed while looking at its scores on", line.designed_on)
+    return [
+        Entry(line.row.label),
+        figure(line.place or math.nan, ".0f"),
+        figure(line.rating, ".0f"),
+        Entry(interval_text(line), value=line.low),
+        figure(line.mean_rank, ".1f"),
+        Entry(str(count), lost, value=count),
+        Entry(str(designed) if designed else "", guided, value=designed),
+        Entry(seconds_text(line), value=line.cpu_seconds),
     ]
-    header = [Entry("Data"), *(Entry(board.metric.title) for board in boards)]
-    return replace(_sheet(boards, [header, *body], footnotes), title=row.label)
 
 
-def figure_text(cell: Cell, metric: Metric) -> str:
-    spread = "" if cell.spread is None else f" ± {metric.text(cell.spread, like=cell.mean)}"
-    count = len(cell.counted) if cell.complete else f"{len(cell.counted)} of {len(cell.runs)}"
-    return f"{metric.text(cell.mean)}{spread} ({count})"
-
-
-def cell_entry(board: Board, row: Row, column: Column, footnotes: Footnotes) -> Entry:
-    cell = board.cells.get((row, column))
-    if cell is None:
-        return Entry("not run")
-    marks, ids = footnotes.of_cell(board, row, column), tuple(run.id for run in cell.counted or cell.runs)
-    if cell.counted:
-        alert = " !" if any(run.warnings for run in cell.counted) else ""
-        return Entry(figure_text(cell, board.metric) + alert, marks, cell.best, cell.mean, ids)
-    statuses = ", ".join(sorted({run.status.replace("_", " ") for run in cell.unfinished}))
-    lacking = "no labels" if board.metric.kind == "labels" and not column.labelled else "n/a"
-    return Entry(statuses or lacking, marks, runs=ids)
-
-
-def _body(boards: Sequence[Board], footnotes: Footnotes) -> list[list[Entry]]:
-    """The header and the rows."""
-    first = boards[0]
-    places = [(board, column) for board in boards for column in board.columns]
-    header = [Entry("Method")]
-    for board, column in places:
-        header.append(
-            Entry(board.metric.title if len(boards) > 1 else column.label, footnotes.of_data(column.sample))
+def unplaced_notes(standings: Standings) -> list[str]:
+    lines, notes = standings.lines, []
+    if unlinked := [line.row.label for line in lines if math.isnan(line.rating)]:
+        notes.append(
+            f"No rating, as no chain of shared data sets leads to the others: {', '.join(unlinked)}."
         )
-    rows = _best_first(first)
-    body = [[Entry(row.label), *(cell_entry(b, row, c, footnotes) for b, c in places)] for row in rows]
-    if first.ranks:
-        header += [Entry("Mean"), Entry("Mean rank")]
-        means = dict(zip(first.ranked_rows, first.means.mean(axis=0).tolist()))
-        for row, entries in zip(rows, body):
-            if row in means:
-                rank = first.mean_ranks[row]
-                entries.append(Entry(first.metric.text(means[row]), value=means[row]))
-                entries.append(Entry(f"{rank:.2f}", value=rank))
-            else:
-                entries += [Entry("-"), Entry("-")]
-    return [header, *body]
+    if few := [line.row.label for line in lines if len(line.data_sets) < standings.needed]:
+        notes.append(f"No place, with results on fewer than {standings.needed} data sets: {', '.join(few)}.")
+    return notes
 
 
-def _best_first(board: Board) -> list[Row]:
-    """By mean rank, or by the figure of a lone column. The rest keep their order by name."""
-    places = board.mean_ranks
-    if len(board.columns) == 1 and board.comparable(board.columns[0]):
-        places = {row: -board.metric.sign * c.mean for row, c in board.contestants(board.columns[0]).items()}
-    return sorted(board.rows, key=lambda row: (row not in places, places.get(row, 0)))
+def _notes(standings: Standings) -> list[str]:
+    lines, notes = standings.lines, unplaced_notes(standings)
+    if len(standings.data_sets) < AMPLE_DATA_SETS:
+        notes.append(
+            f"Under {AMPLE_DATA_SETS} data sets, resampling understates the doubt; one gives no interval."
+        )
+    if len({len(line.data_sets) for line in lines}) > 1:
+        notes.append(
+            "Rows differ in their data sets; a rank among fewer rivals is stretched to the whole field."
+        )
+    if outside := [row.label for row in standings.board.rows if not row.ranked]:
+        notes.append(
+            f"Not ranked, as shaped by labels, stale, or counted at its other effort: {', '.join(outside)}."
+        )
+    if standings.n_corrupted_left_out:
+        notes.append("Corrupted runs are left out; --corrupt or their suite ranks them.")
+    elif corruptions := sorted({column.sample.corruption or "" for column in standings.columns} - {""}):
+        notes.append(f"Corrupted columns share the weight of their data set: {', '.join(corruptions)}.")
+    return notes
 
 
-def _sheet(boards: Sequence[Board], body: list[list[Entry]], footnotes: Footnotes) -> Sheet:
-    first = boards[0]
-    notes = [*captions.row_notes(first), captions.scaling_note(first.columns)]
-    if first.ranks:
-        notes.append(captions.rank_note(first))
-    title = first.columns[0].label if len(boards) > 1 else first.metric.title
-    return Sheet(title, captions.caption(boards), body[0], body[1:], footnotes.used_in(body), notes)
+def _time_notes(standings: Standings) -> list[str]:
+    timed = sorted({column.name for column in standings.timed_columns})
+    where = "its data sets" if timed == standings.data_sets else f"those it has of {', '.join(timed)}"
+    note = f"CPU time is a finished fit's, the median over {where}, on {standings.machine} alone."
+    return [note] if standings.machine else []

@@ -16,6 +16,11 @@ class Metric:
     kind: Literal["labels", "label-free", "cost"]
 
     @property
+    def field(self) -> str:
+        """A record's own `precision` is its number format."""
+        return "pair_precision" if self.name == "precision" else self.name
+
+    @property
     def sign(self) -> int:
         """1 where more is better, -1 where less is."""
         return -1 if self.kind == "cost" else 1
@@ -25,7 +30,7 @@ class Metric:
         return 100 if self.kind == "labels" else 1
 
     def of(self, record: Record) -> float | None:
-        return getattr(record, self.name) if record.status == "ok" else None
+        return getattr(record, self.field) if record.status == "ok" else None
 
     def text(self, value: float, like: float | None = None) -> str:
         """A figure as tables print it. Costs keep three digits of `like`, so a spread matches its mean."""
@@ -44,6 +49,9 @@ METRICS = {
         Metric("ari", "ARI (%)", "labels"),
         Metric("purity", "Purity (%)", "labels"),
         Metric("balanced_acc", "Balanced ACC (%)", "labels"),
+        Metric("fscore", "F-score (%)", "labels"),
+        Metric("precision", "Precision (%)", "labels"),
+        Metric("recall", "Recall (%)", "labels"),
         Metric("silhouette", "Silhouette", "label-free"),
         Metric("neighbour_agreement", "Neighbour agreement", "label-free"),
         Metric("fit_seconds", "Fit time (s)", "cost"),
@@ -51,6 +59,7 @@ METRICS = {
         Metric("predict_seconds", "Predict time (s)", "cost"),
         Metric("predict_cpu_seconds", "Predict CPU time (s)", "cost"),
         Metric("compile_seconds", "Compile time (s)", "cost"),
+        Metric("fill_seconds", "Filling time (s)", "cost"),
         Metric("peak_memory_mb", "Peak memory (MB)", "cost"),
         Metric("baseline_memory_mb", "Memory before the fit (MB)", "cost"),
         Metric("peak_gpu_memory_mb", "Peak GPU memory (MB)", "cost"),
@@ -63,6 +72,7 @@ def metrics_named(names: str | Sequence[str]) -> list[Metric]:
     wanted = [name.strip().lower() for name in (names.split(",") if isinstance(names, str) else names)]
     if not wanted:
         raise InputError(f"name at least one metric: {', '.join(METRICS)}")
+    wanted = ["precision" if name == "pair_precision" else name for name in wanted]
     for name in wanted:
         if name not in METRICS:
             raise unknown("metric", name, METRICS)

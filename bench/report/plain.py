@@ -29,7 +29,7 @@ def terminal(sheets: Sequence[Sheet]) -> str:
             )
             for texts in zip(header, *rows)
         ]
-        heading = f"{sheet.title}. {caption.replace('Bold:', 'Starred:')}"
+        heading = f"{sheet.title}. {caption.replace('Bold:', 'Starred:').replace('Underlined:', '^:')}"
         parts.append(textwrap.fill(one_line(heading), width))
         parts += [_block(sheet, header, rows, block, "simple") for block in sheet.blocks(widths, width)]
         notes = [note.replace("ranks and bold", "ranks and stars") for note in notes]
@@ -94,10 +94,12 @@ def _heading(entry: Entry, below: Sequence[str]) -> str:
 
 def _terminal_entry(entry: Entry) -> str:
     marks = f" [{','.join(entry.marks)}]" if entry.marks else ""
-    return f"{one_line(entry.text)}{' *' if entry.bold else ''}{marks}"
+    signs = "*" * entry.bold + "^" * entry.underlined + entry.sign
+    return f"{one_line(entry.text)}{f' {signs}' if signs else ''}{marks}"
 
 
 def _markdown_entry(entry: Entry) -> str:
     text = markdown_text(entry.text)
-    marks = f" <sup>{','.join(entry.marks)}</sup>" if entry.marks else ""
-    return (f"**{text}**" if entry.bold else text) + marks
+    # GitHub drops <u>, but underlines <ins>.
+    text = f"**{text}**" if entry.bold else f"<ins>{text}</ins>" if entry.underlined else text
+    return f"{text} <sup>{entry.raised}</sup>" if entry.raised else text

@@ -53,6 +53,7 @@ class Figure:
             "protocol": self.source.protocol != run.protocol,
             "rows": self.rows not in (None, run.n_samples),
             "k": run.k_source not in ("labels", "card"),
+            "corruption": run.corruption is not None,
             "schedule": run.effort != "full",
             "settings": not run.preset and settings_text(run.overrides) != self.settings,
         }

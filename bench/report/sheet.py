@@ -14,6 +14,13 @@ class Entry:
     """What the HTML report sorts by."""
     runs: tuple[str, ...] = ()
     """The ids of the runs behind it."""
+    underlined: bool = False
+    sign: str = ""
+    """A symbol that the caption explains, raised like the marks and before them."""
+
+    @property
+    def raised(self) -> str:
+        return self.sign + ",".join(self.marks)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from bench.report import captions
 from bench.report.board import Cell
 from bench.report.footnotes import Footnotes
 from bench.report.grid import Row
-from bench.report.leaderboard import figure_text
+from bench.report.grid_tables import figure_text
 from bench.report.metrics import METRICS, Metric
 from bench.report.plain import terminal
 from bench.report.sheet import Entry, Sheet

@@ -18,7 +18,7 @@ from bench.record import Record, settings_text
 from bench.report.board import Cell
 from bench.report.grid import Grid, grouped
 from bench.report.metrics import METRICS, Metric
-from bench.report.selection import split_stale
+from bench.report.staleness import split_stale
 from bench.report.statistics import Ranks
 from bench.store import Store
 

@@ -5,13 +5,14 @@ import numpy as np
 from bench.files import fingerprint
 from bench.record import Record
 from bench.store import Store
+from methods.catalogue import catalogue
 
 HOSTILE = ["a_b & 50% <script>", "=1+1"]
 
 
 def record(method="one", dataset="toy", seed=0, **fields):
     plain = {
-        "revision": "1",
+        "revision": str(catalogue()[method].info.revision) if method in catalogue() else "1",
         "settings": fields.get("overrides", {}),
         "effort": "full",
         "data_digest": fingerprint([dataset, fields.get("views")]),
@@ -38,6 +39,12 @@ def seeds(method, scores, dataset="toy", **fields):
     return [record(method, dataset, seed, acc=score, **fields) for seed, score in enumerate(scores)]
 
 
+def own(dataset="toy", name="ours", **fields):
+    """A run of a user's method, whose file is not at hand."""
+    where = {"method_file": f"/gone/{name}.py", "method_reference": f"/gone/{name}.py:{name.title()}"}
+    return record(name, dataset, **where, **fields)
+
+
 def large_grid(n_methods=28, n_datasets=17, n_seeds=5):
     rng = np.random.default_rng(0)
     return [
@@ -62,7 +69,7 @@ def folder(path, records):
     return path
 
 
-def document(path, tables):
-    opening = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+def document(path, tables, options=""):
+    opening = f"\\documentclass[{options}]" + r"{article}\usepackage{booktabs}\begin{document}"
     path.write_text(opening + tables + r"\end{document}", encoding="utf-8")
     return path

@@ -6,7 +6,7 @@ from bench.locations import SUITES
 from bench.report.metrics import metrics_named
 from bench.suites import expand, load_suite, shipped
 from methods.catalogue import catalogue
-from tests.report.records import folder, record
+from tests.report.records import folder, own, record
 
 SUITE = """
 note = "A note of the suite."
@@ -65,3 +65,48 @@ def test_a_suites_table_carries_its_note_and_says_what_it_lacks(suite_and_result
 
     assert "A note of the suite." in output
     assert "which have no runs: absent (test), turtle." in output
+
+
+ABLATION = """
+methods = [
+    { name = "ours.py:Ours", set = { lam = 0.0 }, label = "w/o reconstruction" },
+    "kmeans_concat",
+    { name = "ours.py:Ours", label = "Full" },
+]
+datasets = ["zebra", "apple"]
+"""
+
+
+def test_a_suite_names_and_orders_its_rows_and_shows_no_settings_that_it_does_not_list(tmp_path, command):
+    (tmp_path / "suite.toml").write_text(ABLATION)
+    runs = [
+        run
+        for data in ("apple", "zebra")
+        for run in (
+            own(data, acc=0.9, settings={"lam": 1.0}),
+            own(data, acc=0.1, overrides={"lam": 0.0}),
+            own(data, overrides={"lam": 10.0}),
+            own(data, settings={"lam": 1.0}, effort="quick"),
+            own(data, "other"),
+            own(data, "other", overrides={"tau": 2}),
+            record("kmeans_concat", data),
+            record("kmeans_concat", data, preset="paper"),
+            record("kmeans_concat", data, corruption="missing=0.5"),
+            record("kmeans_concat", data, scaling=["none", "none"]),
+            record("kmeans_concat", data, views=["left"]),
+        )
+    ]
+    options = ["--results", folder(tmp_path / "results", runs), "--suite", tmp_path / "suite.toml"]
+    cells, text = bench.table(options[1], suite=options[3]), command("table", *options)[1]
+
+    assert list(cells["method"][::2]) == ["other", "w/o reconstruction", "kmeans_concat", "Full"]
+    assert list(cells["dataset"]) == ["zebra", "apple"] * 4
+    assert text.index("w/o reconstruction") < text.index("Full")
+    assert "Left out: 8 run(s) with settings or an effort that the suite does not list." in text
+
+
+def test_a_suite_that_was_only_run_quickly_still_has_a_table(tmp_path):
+    (tmp_path / "suite.toml").write_text(ABLATION)
+    results = folder(tmp_path / "results", [own("apple", effort="quick")])
+
+    assert list(bench.table(results, suite=tmp_path / "suite.toml")["effort"]) == ["quick"]

@@ -42,6 +42,7 @@ def test_a_cell_is_the_mean_the_sample_deviation_and_the_count_of_its_runs(tmp_p
         {"precision": "bfloat16"},
         {"n_clusters": 4},
         {"preset": "paper"},
+        {"corruption": "missing=0.5"},
     ],
     ids=lambda difference: next(iter(difference)),
 )
@@ -53,18 +54,37 @@ def test_runs_that_differ_never_share_a_cell(tmp_path, difference):
     assert not cells.duplicated(["method", "dataset"]).any()
 
 
-def test_bold_means_not_shown_to_be_worse(tmp_path):
-    runs = [
-        *seeds("best", [0.90, 0.92, 0.91]),
-        *seeds("near", [0.93, 0.88, 0.89]),
-        *seeds("worse", [0.60, 0.61, 0.62]),
-        *seeds("once", [0.89]),
-    ]
-    cells = bench.table(folder(tmp_path, runs)).set_index("method")
+CLOSE_RACE = [
+    *seeds("best", [0.90, 0.92, 0.91]),
+    *seeds("noisy", [0.99, 0.50, 0.79]),
+    *seeds("second", [0.80, 0.82, 0.81]),
+    *seeds("once", [0.79]),
+]
 
-    assert cells["best"].to_dict() == {"best": True, "near": True, "once": False, "worse": False}
-    assert "too few seeds for a test" in words(render(runs))
-    assert "Under 5 seeds, that test misses even large gaps" in words(render(runs))
+
+@pytest.mark.parametrize(
+    ("format", "best", "second", "not_worse"),
+    [
+        ("terminal", "91.0 ± 1.0 (3) *", "81.0 ± 1.0 (3) ^", "76.0 ± 24.6 (3) †"),
+        ("markdown", "**91.0 ± 1.0 (3)** |", "<ins>81.0 ± 1.0 (3)</ins> |", "| 76.0 ± 24.6 (3) <sup>†</sup>"),
+        ("latex", r"\textbf{91.0", r"\underline{81.0", r"& 76.0 $\pm$ 24.6 (3)\textsuperscript{$\dagger$}"),
+    ],
+)
+def test_the_best_the_second_and_those_not_shown_to_be_worse_each_have_a_mark(
+    format, best, second, not_worse
+):
+    text = words(render(CLOSE_RACE, None, format))
+
+    assert best in text and second in text and not_worse in text
+    assert text.count(r"\textbf") <= 1 and "79.0 (1) *" not in text
+
+
+def test_in_the_csv_best_means_not_shown_to_be_worse(tmp_path):
+    cells = bench.table(folder(tmp_path, CLOSE_RACE)).set_index("method")
+
+    assert cells["best"].to_dict() == {"best": True, "noisy": True, "once": False, "second": False}
+    assert "too few seeds for a test" in words(render(CLOSE_RACE))
+    assert "Under 5 seeds, that test misses even large gaps" in words(render(CLOSE_RACE))
 
 
 def test_with_one_seed_the_caption_says_that_nothing_was_tested():
@@ -112,6 +132,48 @@ def test_a_column_that_few_methods_ran_on_stays_out_of_the_ranks_and_is_named():
 
     assert line_of(text, "c").endswith("70.0 3.00")
     assert "complete on 2 columns (all but rare)" in words(text)
+
+
+def test_ranks_use_every_column_on_which_the_ranked_rows_are_complete(tmp_path):
+    runs = [record(m, data, acc=acc) for m, acc in (("a", 0.9), ("b", 0.8)) for data in "xy"]
+    runs += [record("a", "z", acc=0.1), record("b", "z", acc=0.2)]
+    runs += [record(f"sparse{n}", "xy"[n % 2]) for n in range(4)]
+    ranks = bench.table(folder(tmp_path, runs)).groupby("method")["mean_rank"].first()
+
+    assert ranks.dropna().to_dict() == pytest.approx({"a": 4 / 3, "b": 5 / 3})
+
+
+def test_a_method_counts_at_one_effort_only(tmp_path):
+    rows = [("a", "full", 0.9), ("a", "quick", 0.8), ("b", "quick", 0.7)]
+    runs = [record(m, data, effort=effort, acc=acc) for m, effort, acc in rows for data in "xy"]
+    ranks = bench.table(folder(tmp_path, runs)).groupby("method")["mean_rank"].first()
+
+    assert ranks.dropna().to_dict() == {"a": 1, "b (quick)": 2}
+    assert list(bench.table(tmp_path, layout="leaderboard")["method"]) == ["a", "b (quick)"]
+
+
+def test_rates_stand_side_by_side_after_the_clean_column_and_a_filled_cell_says_so(tmp_path):
+    rates = ["missing=0.5", "noisy=0.1", None, "missing=0.25"]
+    runs = [
+        record("one", d, corruption=rate, filled=rate == "missing=0.5")
+        for rate in rates
+        for d in ("x", "x 2")
+    ]
+    cells = bench.table(folder(tmp_path, runs))
+
+    assert list(cells["dataset"][:5]) == ["x", "x (missing=0.25)", "x (missing=0.5)", "x (noisy=0.1)", "x 2"]
+    assert list(cells["filled"][:4]) == [False, False, True, False]
+    assert "[1] The method needs whole rows" in render(runs)
+    assert set(bench.table(tmp_path, corrupt="missing=0,0.5", datasets="x")["dataset"]) == {
+        "x",
+        "x (missing=0.5)",
+    }
+
+
+def test_precision_is_the_pairwise_score_and_not_the_number_format(tmp_path):
+    folder(tmp_path, [record(fscore=0.48, pair_precision=0.4, recall=0.6)])
+
+    assert list(bench.table(tmp_path, "fscore,precision,recall")["mean"]) == [0.48, 0.4, 0.6]
 
 
 @pytest.mark.parametrize("help_from_labels", [{"preset": "paper"}, {"uses_class_names": True}])
@@ -195,6 +257,9 @@ def test_the_same_runs_in_any_order_give_the_same_bytes(format):
         (["--audit-order"], "run --audit-order"),
         (["--published"], "no run of a method and data set with a published"),
         (["--published", "--audit-order"], "not allowed with"),
+        (["--layout", "leaderboard", "--metric", "acc,nmi"], "ranks by one metric"),
+        (["--layout", "leaderboard", "--metric", "fscore"], "no label-blind runs with this metric"),
+        (["--datasets", "toy@ffffff"], "there is no toy@ffffff, only toy@"),
     ],
 )
 def test_a_table_that_cannot_be_made_exits_2_with_the_cause(tmp_path, command, arguments, message):

@@ -21,6 +21,8 @@ class SavedTable:
     stem: str
     sheet: Sheet
     folded: bool
+    command: str
+    """That which makes it again."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,9 @@ class Files:
             stream.write(content.encode() if isinstance(content, str) else content)
         self._written.add(self.folder / name)
 
-    def table(self, sheet: Sheet, frame: pd.DataFrame | None = None, folded: bool = False) -> SavedTable:
+    def table(
+        self, sheet: Sheet, command: str, frame: pd.DataFrame | None = None, folded: bool = False
+    ) -> SavedTable:
         """The CSV file holds `frame`, or else the sheet's own text."""
         if frame is None:
             texts = [[entry.text for entry in row] for row in sheet.rows]
@@ -63,7 +67,7 @@ class Files:
         self.write(f"{stem}.tex", latex([sheet]))
         self.write(f"{stem}.csv", frames.csv(frame))
         self.table_stems.append(stem)
-        return SavedTable(stem, sheet, folded)
+        return SavedTable(stem, sheet, folded, command)
 
     def plots(self, plots: list[Plot], prefix: str = "") -> list[SavedPlot]:
         saved = [SavedPlot(self._stem("figures", f"{prefix} {plot.name}"), plot.caption) for plot in plots]

@@ -8,7 +8,14 @@ from bench.report.grid import Grid, grouped
 from bench.report.sheet import Sheet
 from methods.catalogue import catalogue
 
-K_SOURCES = {"labels": "number of classes", "card": "from the card", "user": "given", "sweep": "from a sweep"}
+K_SOURCES = {
+    "labels": "number of classes",
+    "card": "from the card",
+    "user": "given",
+    "sweep": "from a sweep",
+    "estimated": "estimated from the data",
+    "method": "left to the method",
+}
 
 
 def _text_sheet(title: str, caption: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> Sheet:
@@ -21,7 +28,7 @@ def data_sheet(grid: Grid) -> Sheet:
             column.label,
             run.protocol,
             f"{run.n_fitted} / {run.n_samples}",
-            f"{run.n_clusters} ({K_SOURCES[run.k_source]})",
+            f"{run.n_clusters or 'free'} ({K_SOURCES[run.k_source]})",
             ", ".join(f"{view} ({rule})" for view, rule in zip(run.views, run.scaling)),
             run.data_digest[:12],
             run.data_note,

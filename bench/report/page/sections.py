@@ -7,17 +7,18 @@ from dataclasses import dataclass, field, replace
 from bench.report import audit, frames, sweep_tables
 from bench.report.beside_published import published_frame, published_sheets
 from bench.report.board import Board
-from bench.report.grid import Column
-from bench.report.leaderboard import leaderboards
+from bench.report.grid_tables import grid_sheets, summary_first
+from bench.report.leaderboard import leaderboard_frame, leaderboard_sheet
 from bench.report.metrics import METRICS
 from bench.report.page import provenance
+from bench.report.page.data_sets import DataSetFigures
 from bench.report.page.files import Files, SavedPlot, SavedTable
-from bench.report.plots import clusters, comparison, curves, ranks, settings
+from bench.report.plots import comparison, ranks, settings, trends
 from bench.report.selection import Selection
+from bench.report.standings import Standings
 from bench.report.sweeps import Search
-from bench.store import Store
 
-TABLED = ("acc", "nmi", "ari", "balanced_acc", "neighbour_agreement", "silhouette")
+TABLED = ("acc", "nmi", "ari", "fscore", "balanced_acc", "neighbour_agreement", "silhouette")
 COSTS = ("fit_seconds", "peak_memory_mb")
 log = logging.getLogger(__name__)
 
@@ -31,8 +32,9 @@ class Section:
 
 
 class Sections:
-    def __init__(self, store: Store, selection: Selection, files: Files) -> None:
-        self.store, self.selection, self.files = store, selection, files
+    def __init__(self, selection: Selection, standings: Standings, files: Files) -> None:
+        self.selection, self.standings, self.files = selection, standings, files
+        self.again = selection.command("report")
         self.grid = selection.grid
         labelled = [column for column in self.grid.columns if column.labelled]
         self.boards = {
@@ -45,20 +47,43 @@ class Sections:
     def all(self, sweeps: Sequence[Sequence[Search]]) -> list[Section]:
         if not self.grid.rows:
             return [self.sweeps(sweeps)]
+        clean = {column.clean_label for column in self.grid.columns if not column.sample.corruption}
+        # A corrupted column repeats the pictures of its clean one, so it gets them only for want of that.
+        pictured = [
+            DataSetFigures(self.selection, self.boards["acc" if c.labelled else "neighbour_agreement"], c)
+            for c in self.grid.columns
+            if not (c.sample.corruption and c.clean_label in clean)
+        ]
         sections = [
             self.leaderboard(),
+            self.scores(),
             Section("Ranks", self.files.plots(ranks.critical_difference(self.main))),
+            self.robustness(),
             self.cost(),
             self.published(),
             self.audit(),
             self.sweeps(sweeps),
-            Section("Data sets", parts=[self.data_set(column) for column in self.grid.columns]),
+            Section("Data sets", parts=[self.data_set(figures) for figures in pictured]),
             self.trouble(),
             self.protocol(),
         ]
         return [section for section in sections if section.items or section.parts]
 
+    def _command(self, boards: Sequence[Board], *more: str) -> str:
+        return self.selection.command("table", *more, "--metric", ",".join(b.metric.name for b in boards))
+
     def leaderboard(self) -> Section:
+        """On one data set, its table of scores is the ranking."""
+        standings = self.standings
+        if min(len(standings.data_sets), len(standings.rows)) < 2:
+            return Section("Leaderboard")
+        command = self._command([standings.board], "--layout", "leaderboard")
+        return Section(
+            "Leaderboard",
+            [self.files.table(leaderboard_sheet(standings), command, leaderboard_frame(standings))],
+        )
+
+    def scores(self) -> Section:
         boards = [board for board in self.boards.values() if any(c.counted for c in board.cells.values())]
         if len(self.grid.columns) == 1:
             groups = [[b for b in boards if (b.metric.kind == "cost") == cost] for cost in (False, True)]
@@ -66,11 +91,19 @@ class Sections:
             groups = [[board] for board in boards]
         tables = []
         for number, group in enumerate([group for group in groups if group] or [[self.main]]):
-            (sheet,) = leaderboards(group)
+            (sheet,) = grid_sheets(group)
             if len(group) > 1:
                 sheet = replace(sheet, title=f"{'Costs' if number else 'Scores'} on {sheet.title}")
-            tables.append(self.files.table(sheet, frames.cell_frame(group), folded=number > 0))
-        return Section("Leaderboard", [*tables, *self.files.plots(comparison.bars(self.main))])
+            saved = self.files.table(sheet, self._command(group), frames.cell_frame(group), folded=number > 0)
+            tables.append(replace(saved, sheet=summary_first(sheet)))
+        plots = [*comparison.bars(self.main), *trends.against_views(self.main)]
+        return Section("Scores", [*tables, *self.files.plots(plots)])
+
+    def robustness(self) -> Section:
+        boards = [self.main, *[self.boards["nmi"]] * (self.main.metric.name == "acc")]
+        return Section(
+            "Robustness", self.files.plots([plot for b in boards for plot in trends.against_rate(b)])
+        )
 
     def cost(self) -> Section:
         costs = [*self.costs, self.boards["fit_cpu_seconds"]]
@@ -80,7 +113,10 @@ class Sections:
     def published(self) -> Section:
         tables = [
             self.files.table(
-                sheet, published_frame([board]), folded=board is not self.main or len(sheet.rows) > 40
+                sheet,
+                self._command([board], "--published"),
+                published_frame([board]),
+                folded=board is not self.main or len(sheet.rows) > 40,
             )
             for board in self.boards.values()
             for sheet in published_sheets([board])
@@ -90,7 +126,7 @@ class Sections:
     def audit(self) -> Section:
         found = list(audit.twins(self.selection.records, None))
         tables = [
-            self.files.table(sheet, audit.audit_frame(own))
+            self.files.table(sheet, self.selection.command("table", "--audit-order"), audit.audit_frame(own))
             for metric in METRICS.values()
             for own in [[pair for pair in found if pair.metric == metric]]
             for sheet in audit.audit_sheets(own)
@@ -106,47 +142,26 @@ class Sections:
         items: list[SavedTable | SavedPlot] = [*self.files.plots(settings.sensitivity(shown))]
         for searches in sweeps:
             frame = sweep_tables.trials_frame(searches)
-            items.append(self.files.table(sweep_tables.choices_sheet(searches), frame[frame["chosen"]]))
-            items.append(self.files.table(sweep_tables.trials_sheet(searches), frame, folded=True))
+            items.append(
+                self.files.table(sweep_tables.choices_sheet(searches), self.again, frame[frame["chosen"]])
+            )
+            items.append(
+                self.files.table(sweep_tables.trials_sheet(searches), self.again, frame, folded=True)
+            )
             items += self.files.plots(settings.trials(searches))
         return Section("Sweeps", items)
 
-    def data_set(self, column: Column) -> Section:
+    def data_set(self, figures: DataSetFigures) -> Section:
+        column = figures.column
         log.info("Drawing %s", column.label)
-        score = self.boards["acc" if column.labelled else "neighbour_agreement"]
-        plots = comparison.spread_over_seeds(score, self.costs, column)
-        runs = self._first_runs(score, column)
-        assigned = [run for run in runs if "assignments" in run.arrays]
-        if assigned:
-            key, leader = column.sample.data_key, assigned[0]
-            data, facts = self.store.data_arrays(key), self.store.data_facts(key)
-            plots += clusters.maps(assigned, data)
-            plots += clusters.confusion(leader, data, facts.class_names if facts else []) or clusters.sizes(
-                leader
-            )
-            plots += clusters.samples(leader, data)
-            plots += [plot for run in assigned[:6] for plot in clusters.pictures(run)]
-            plots += curves.training_curves({run.label: run.arrays for run in runs})
-            text = f"Clusters are those of {leader.label}, first by {score.metric.title}, at its first seed."
-        elif runs:
-            plots += clusters.sizes(runs[0])
-            text = "This folder holds records only, so there are no maps, samples or curves."
-        else:
-            text = "No run on this data set has a score."
+        plots = [*comparison.spread_over_seeds(figures.score, self.costs, column), *figures.plots()]
         return Section(
-            column.label, self.files.plots(plots, column.label), f"{column.sample.data_note} {text}"
+            column.label, self.files.plots(plots, column.label), f"{column.sample.data_note} {figures.text}"
         )
-
-    def _first_runs(self, score: Board, column: Column) -> list[clusters.Shown]:
-        """Each row's first seed, never its best; the best label-blind row first."""
-        cells = {row: cell for row in score.rows if (cell := score.cells.get((row, column))) and cell.counted}
-        rows = sorted(cells, key=lambda row: (not (row.competes and cells[row].complete), -cells[row].mean))
-        firsts = [(row.label, cells[row].counted[0]) for row in rows]
-        return [clusters.Shown(label, run, self.store.arrays(run.id)) for label, run in firsts]
 
     def trouble(self) -> Section:
         sheet = provenance.trouble_sheet(self.grid)
-        return Section(sheet.title, [self.files.table(sheet, folded=len(sheet.rows) > 25)])
+        return Section(sheet.title, [self.files.table(sheet, self.again, folded=len(sheet.rows) > 25)])
 
     def protocol(self) -> Section:
         text = (
@@ -157,7 +172,7 @@ class Sections:
         )
         data, methods = provenance.data_sheet(self.grid), provenance.method_sheet(self.grid)
         tables = [
-            self.files.table(sheet, folded=sheet is methods)
+            self.files.table(sheet, self.again, folded=sheet is methods)
             for sheet in (data, methods, provenance.machine_sheet(self.grid))
         ]
         return Section("Protocol", tables, text)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from scipy.optimize import linear_sum_assignment
@@ -13,10 +14,10 @@ from sklearn.manifold import TSNE
 from sklearn.metrics.cluster import contingency_matrix
 
 from bench.record import Record
-from bench.report.plots.canvas import INK, WIDTH, Plot, clipped, panels, wrapped
+from bench.report.plots.canvas import FAINT, INK, WIDTH, Plot, clipped, panels, wrapped
 from bench.store import Arrays
 
-MAP_ROWS, NAMED_CLASSES, SAMPLES, SAMPLED_CLUSTERS, LEARNED_MAPS = 800, 50, 8, 60, 4
+MAP_ROWS, NAMED_CLASSES, SAMPLES, SAMPLED_CLUSTERS = 800, 50, 8, 60
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Shown:
     label: str
     record: Record
     arrays: Arrays
+    other_seeds: Sequence[Record] = ()
 
     @property
     def clusters(self) -> np.ndarray:
@@ -33,27 +35,25 @@ class Shown:
 
 
 def maps(runs: Sequence[Shown], data: Arrays) -> list[Plot]:
-    """The input, by class and by the first run's clusters; then the first runs' own representations."""
+    """The input by class; then each run's own representation or, lacking one, its clusters of the input."""
+    plane = _map(data["preview"]) if "preview" in data else None
     found = []
-    if "preview" in data and (spots := _map(data["preview"])):
-        rows = data["sample_rows"][spots[0]]
-        if "labels" in data:
-            found.append(("Input, by true class", spots[1], data["labels"][rows]))
-        clusters = runs[0].clusters
-        if "labels" in data:
-            clusters = matched(data["labels"], clusters)
-        found.append((f"Input, by the clusters of {runs[0].label}", spots[1], clusters[rows]))
-    learned = [run for run in runs if "embedding" in run.arrays]
-    # A map takes seconds, so of a large comparison only the leader gets one.
-    for run in learned[: LEARNED_MAPS if len(learned) <= LEARNED_MAPS else 1]:
-        if spots := _map(run.arrays["embedding"]):
+    if plane and "labels" in data:
+        found.append(("Input, by true class", plane[1], data["labels"][data["sample_rows"][plane[0]]]))
+    for run in runs:
+        learned = _map(run.arrays["embedding"]) if "embedding" in run.arrays else None
+        if plane and (run is runs[0] or not learned):
+            clusters = matched(data["labels"], run.clusters) if "labels" in data else run.clusters
+            rows = data["sample_rows"][plane[0]]
+            found.append((f"Input, by the clusters of {run.label}", plane[1], clusters[rows]))
+        if learned:
             meaning, groups = _fitted_groups(run, data)
-            rows = run.arrays["embedding_rows"][spots[0]]
+            rows = run.arrays["embedding_rows"][learned[0]]
             colours = np.zeros(len(rows), int) if groups is None else groups[rows]
-            found.append((f"Learned by {run.label}{meaning}", spots[1], colours))
+            found.append((f"Learned by {run.label}{meaning}", learned[1], colours))
     if not found:
         return []
-    figure, all_axes = panels(len(found), *((4, 2.6) if len(found) == 4 else (3, 3.2)))
+    figure, all_axes = panels(len(found), *((4, 2.6) if len(found) == 4 or len(found) > 6 else (3, 3.2)))
     for axes, (title, points, groups) in zip(all_axes, found):
         axes.scatter(points[:, 0], points[:, 1], c=_colours(groups), s=6, linewidths=0, rasterized=True)
         axes.set_title(wrapped(title, 30))
@@ -79,17 +79,19 @@ def _map(points: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
 
 
 def _colours(groups: np.ndarray) -> np.ndarray:
-    if groups.max() < 10:
-        return colormaps["tab10"](groups)
-    return np.vstack([colormaps[name](np.arange(20)) for name in ("tab20", "tab20b", "tab20c")])[groups % 60]
+    """Rows without a label, -1, are faint."""
+    names = ["tab10"] if groups.max() < 10 else ["tab20", "tab20b", "tab20c"]
+    palette = np.vstack([colormaps[name](np.arange(colormaps[name].N)) for name in names])
+    return np.where(groups[:, None] < 0, to_rgba(FAINT), palette[groups % len(palette)])
 
 
 def matched(labels: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     """Clusters renumbered as the classes that ACC pairs them with; the others take the numbers after."""
-    classes, (found, positions) = np.unique(labels), np.unique(clusters, return_inverse=True)
-    paired_classes, paired_clusters = linear_sum_assignment(
-        contingency_matrix(labels, clusters), maximize=True
-    )
+    known = labels >= 0
+    classes, (found, positions) = np.unique(labels[known]), np.unique(clusters, return_inverse=True)
+    counts = np.zeros((len(classes), len(found)))
+    np.add.at(counts, (np.searchsorted(classes, labels[known]), positions[known]), 1)
+    paired_classes, paired_clusters = linear_sum_assignment(counts, maximize=True)
     numbers = np.full(len(found), -1)
     numbers[paired_clusters] = classes[paired_classes]
     numbers[numbers < 0] = classes.max() + 1 + np.arange((numbers < 0).sum())
@@ -99,7 +101,8 @@ def matched(labels: np.ndarray, clusters: np.ndarray) -> np.ndarray:
 def confusion(run: Shown, data: Arrays, class_names: Sequence[str]) -> list[Plot]:
     if "labels" not in data:
         return []
-    labels, renumbered = data["labels"], matched(data["labels"], run.clusters)
+    known = data["labels"] >= 0
+    labels, renumbered = data["labels"][known], matched(data["labels"], run.clusters)[known]
     counts = contingency_matrix(labels, renumbered)
     shares = counts / counts.sum(axis=1, keepdims=True)
     side = float(np.clip(1.8 + 0.14 * len(counts), 3.2, 7.5))
@@ -114,7 +117,7 @@ def confusion(run: Shown, data: Arrays, class_names: Sequence[str]) -> list[Plot
             class_names[number] if number < len(class_names) else str(number) for number in np.unique(labels)
         ]
         axes.set_yticks(range(len(names)), [clipped(name, 26) for name in names], fontsize=size)
-        own_numbers = run.clusters[np.unique(renumbered, return_index=True)[1]]
+        own_numbers = run.clusters[known][np.unique(renumbered, return_index=True)[1]]
         axes.set_xticks(range(len(own_numbers)), map(str, own_numbers), fontsize=size)
     if max(counts.shape) <= 12:
         for y, x in np.argwhere(counts):

@@ -1,37 +1,33 @@
-"""Training curves, a small panel a method."""
+"""Training curves, a panel for each stage of each method."""
 
 from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
-from bench.report.plots.canvas import FAINT, PALETTE, WIDTH, Plot, clipped
+from bench.report.plots.canvas import PALETTE, Plot, clipped, panels, wrapped
 from bench.store import Arrays
 
-ACROSS, PANEL_HEIGHT, MOST_POINTS = 4, 1.35, 200
+MOST_POINTS = 200
+WIDE_RANGE = 100
+
+
+def has_curves(arrays: Arrays) -> bool:
+    return bool(_stages(arrays))
 
 
 def training_curves(arrays_by_label: Mapping[str, Arrays]) -> list[Plot]:
-    found = {label: stages for label, arrays in arrays_by_label.items() if (stages := _stages(arrays))}
+    found = [
+        (label, *stage) for label, arrays in arrays_by_label.items() for stage in _stages(arrays).items()
+    ]
     if not found:
         return []
-    across = min(ACROSS, max(2, len(found)))
-    down = -(-len(found) // across)
-    height = PANEL_HEIGHT * (1 if across == ACROSS else 1.5)
-    figure = Figure((WIDTH, height * down))
-    for index, (label, stages) in enumerate(found.items()):
-        line, place = divmod(index, across)
-        # Fixed places: an automatic layout of so many panels takes seconds.
-        box = (place / across + 0.01, 1 - (line + 0.82) / down, 0.6 / across, 0.64 / down)
-        axes = figure.add_axes(box, yticks=[])
-        axes.set_title(clipped(label, 120 // across), loc="left", fontsize=8, pad=3, y=1)
-        _panel(axes, stages)
-    caption = (
-        "Training curves of each method's first seed, by epoch, with its stages end to end. "
-        "Each curve fills the height within its stage, so only shapes compare; MLflow has the values."
-    )
-    return [Plot("curves", caption, figure)]
+    figure, all_axes = panels(len(found), 3, 2.3)
+    for axes, (label, stage, curves) in zip(all_axes, found):
+        axes.set(title=wrapped(f"{label}: {stage}"), xlabel="Epoch", ylabel="Value")
+        _panel(axes, curves)
+    return [Plot("curves", "What each method logged in training, at its first seed.", figure)]
 
 
 def _stages(arrays: Arrays) -> dict[str, dict[str, np.ndarray]]:
@@ -43,20 +39,19 @@ def _stages(arrays: Arrays) -> dict[str, dict[str, np.ndarray]]:
     return stages
 
 
-def _panel(axes: Axes, stages: Mapping[str, Mapping[str, np.ndarray]]) -> None:
-    names = list(dict.fromkeys(name for curves in stages.values() for name in curves))[: len(PALETTE) - 1]
-    start = 0.0
-    for curves in stages.values():
-        if start:
-            axes.axvline(start, color=FAINT, linewidth=0.8)
-        for name in (name for name in curves if name in names):
-            epochs, values = curves[name][:: 1 + len(curves[name]) // MOST_POINTS].T
-            heights = (values - values.min()) / (np.ptp(values) or 1)
-            axes.plot(start + epochs, heights, color=PALETTE[names.index(name)], linewidth=0.9)
-        start += max(points[:, 0].max() for points in curves.values()) + 1
-    axes.set_xticks([0, start], ["0", f"{start:g}"], fontsize=7)
-    for number, name in enumerate(names):
-        place = (1.03, 1 - 0.14 * number)
-        axes.text(
-            *place, clipped(name, 14), transform=axes.transAxes, va="top", size=6.5, color=PALETTE[number]
-        )
+def _panel(axes: Axes, curves: Mapping[str, np.ndarray]) -> None:
+    for number, points in enumerate(curves.values()):
+        epochs, values = points[np.unique(np.linspace(0, len(points) - 1, MOST_POINTS).astype(int))].T
+        style = "-" if number < len(PALETTE) else "--"
+        axes.plot(epochs, values, style, color=PALETTE[number % len(PALETTE)], linewidth=1)
+    sizes = [size for points in curves.values() if 0 < (size := np.median(np.abs(points[:, 1]))) < np.inf]
+    # Terms of very different sizes would flatten each other on a linear axis.
+    if sizes and max(sizes) > WIDE_RANGE * min(sizes):
+        axes.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(max(min(sizes), max(sizes) / 1e5))))
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        axes.yaxis.set_minor_locator(NullLocator())
+    axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+    axes.grid()
+    axes.legend(
+        axes.lines, [clipped(name, 20) for name in curves], fontsize=7, frameon=True, edgecolor="none"
+    )

@@ -1,12 +1,14 @@
 """How scores move with a setting: among ordinary rows, and among a sweep's trials."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from bench.record import settings_text
 from bench.report.board import Board, Cell
 from bench.report.grid import Column
 from bench.report.plots.canvas import ACCENT, INK, MARKERS, PALETTE, Plot, clipped, panels, wrapped
@@ -16,7 +18,7 @@ Surface = dict[tuple[float, ...], Cell]
 
 
 def sensitivity(boards: Sequence[Board]) -> list[Plot]:
-    """For each method whose rows differ in one or two numeric settings alone."""
+    """For each method that has, among others, rows that differ in one or two numeric settings alone."""
     plots = []
     for family in dict.fromkeys((r.sample.method, r.sample.effort, r.sample.preset) for r in boards[0].rows):
         found = [_surfaces(board, family) for board in boards]
@@ -39,14 +41,32 @@ def _surfaces(
     found: dict[tuple[str, ...], dict[Column, Surface]] = {}
     for column in board.columns:
         cells = [cell for row in rows if (cell := board.cells.get((row, column))) and cell.complete]
-        settings = [cell.runs[0].settings for cell in cells]
-        if len(cells) < 3:
-            continue
-        names = tuple(name for name in sorted(settings[0]) if len({repr(s.get(name)) for s in settings}) > 1)
-        points = [tuple(own.get(name) for name in names) for own in settings]
-        numeric = all(type(value) in (int, float) for point in points for value in point)
-        if numeric and len(names) in (1, 2) and len(set(points)) == len(cells):
-            found.setdefault(names, {})[column] = dict(zip(points, cells))  # type: ignore[arg-type]
+        for names, surface in _sweeps_among(cells).items():
+            found.setdefault(names, {})[column] = surface
+    return found
+
+
+def _sweeps_among(cells: Sequence[Cell]) -> dict[tuple[str, ...], Surface]:
+    """Grids over two settings, then lines over one that are no part of a grid."""
+    settings = [cell.runs[0].settings for cell in cells]
+    numbers = [
+        {name: value for name, value in own.items() if type(value) in (int, float)} for own in settings
+    ]
+    names = sorted({name for own in numbers for name in own})
+    varied = [name for name in names if len({own[name] for own in numbers if name in own}) > 1]
+    found: dict[tuple[str, ...], Surface] = {}
+    for chosen in [*combinations(varied, 2), *combinations(varied, 1)]:
+        surfaces: dict[str, Surface] = {}
+        for cell, own, numeric in zip(cells, settings, numbers):
+            if numeric.keys() >= set(chosen):
+                rest = settings_text({name: value for name, value in own.items() if name not in chosen})
+                surfaces.setdefault(rest, {})[tuple(numeric[name] for name in chosen)] = cell
+        surface = max(surfaces.values(), key=len, default={})
+        # Two lines that cross, as a sweep and an ablation do, have fewer points than values: no grid.
+        n_values = sum(len(set(values)) for values in zip(*surface))
+        drawn = any({*surface.values()} <= {*other.values()} for other in found.values())
+        if len(surface) >= max(3, n_values) and not drawn:
+            found[chosen] = surface
     return found
 
 

@@ -1,0 +1,151 @@
+"""Ratings, and what counts toward them."""
+
+import math
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+import bench
+from bench.report import published
+from bench.report.rating import ELO, PRIOR_SPREAD, Ratings, games
+from tests.report.records import folder, record, seeds
+
+ANCHOR = "kmeans_concat"
+
+
+def against_anchor(scores, method="rival"):
+    """The anchor scores 0.5 on each data set; a score that is text is a status."""
+    outcomes = [{"status": score} if isinstance(score, str) else {"acc": score} for score in scores]
+    return [
+        run
+        for n, own in enumerate(outcomes)
+        for run in (record(ANCHOR, f"d{n}"), record(method, f"d{n}", **own))
+    ]
+
+
+def leaderboard(path, runs, **options):
+    return bench.table(folder(path, runs), layout="leaderboard", **options).set_index("method")
+
+
+def test_three_wins_to_one_are_odds_of_three_on_the_elo_scale(tmp_path, command):
+    lines = leaderboard(tmp_path, against_anchor([0.9, 0.6, 0.51, 0.1]))
+    output = command("table", "--results", tmp_path, "--layout", "leaderboard", "--format", "csv")[1]
+
+    assert lines["rating"].to_dict() == {
+        "rival": pytest.approx(1000 + 400 * math.log10(3), abs=4),
+        ANCHOR: 1000,
+    }
+    assert lines["mean_rank"].to_dict() == {"rival": 1.25, ANCHOR: 1.75}
+    assert output.startswith("method,rating,rating_low,rating_high,mean_rank,datasets,cpu_seconds\n")
+
+
+def test_ratings_equal_a_logistic_regression_on_the_games():
+    rng = np.random.default_rng(0)
+    scores = np.where(rng.random((9, 6)) < 0.2, np.nan, np.arange(6) + rng.normal(0, 1.5, (9, 6)))
+    pairs = [
+        (i, j, own[i] > own[j])
+        for own in scores
+        for i in range(6)
+        for j in range(i)
+        if own[i] - own[j] < np.inf
+    ]
+    model = LogisticRegression(C=(PRIOR_SPREAD / ELO) ** 2, fit_intercept=False, tol=1e-10, max_iter=1000)
+    (strengths,) = model.fit(
+        [np.eye(6)[i] - np.eye(6)[j] for i, j, _ in pairs], [won for *_, won in pairs]
+    ).coef_
+
+    assert Ratings.of(games(scores), 2).points == pytest.approx(
+        1000 + ELO * (strengths - strengths[2]), abs=0.05
+    )
+
+
+def test_the_interval_is_that_of_the_binomial_share_of_wins(tmp_path):
+    # Of 40 draws at one half, 14 and 26 wins are the 2.5% and 97.5% points.
+    line = leaderboard(tmp_path, against_anchor([0.9, 0.1] * 20)).loc["rival"]
+    reach = 400 * math.log10(26 / 14)
+
+    assert (line.rating_low, line.rating, line.rating_high) == pytest.approx(
+        (1000 - reach, 1000, 1000 + reach), abs=20
+    )
+
+
+@pytest.mark.parametrize("status", ["timeout", "failed", "out_of_memory"])
+def test_a_run_that_does_not_finish_loses_even_beside_a_good_seed(tmp_path, status):
+    runs = [*against_anchor([0.9, 0.9, status, 0.9]), record("rival", "d3", 1, status=status)]
+    line = leaderboard(tmp_path, runs).loc["rival"]
+
+    assert (line.rating, line.datasets) == (1000, 4)
+
+
+def test_a_skipped_or_absent_cell_gives_no_game(tmp_path):
+    runs = [*against_anchor([0.9, 0.1, "skipped"]), record(ANCHOR, "alone")]
+    line = leaderboard(tmp_path, runs).loc["rival"]
+
+    assert (line.rating, line.datasets, line.mean_rank) == (1000, 2, 1.5)
+
+
+def test_a_data_set_weighs_the_same_however_many_seeds_and_columns_it_has(tmp_path):
+    runs = against_anchor([0.1])
+    for k in (3, 4, 5):
+        runs += [
+            *seeds("rival", [0.9] * 5, "big", n_clusters=k),
+            *seeds(ANCHOR, [0.5] * 5, "big", n_clusters=k),
+        ]
+    line = leaderboard(tmp_path, runs).loc["rival"]
+
+    assert (line.rating, line.datasets, line.mean_rank) == (1000, 2, 1.5)
+
+
+def test_a_row_that_won_its_only_data_set_gets_no_place_and_an_interval_over_the_whole_field(
+    tmp_path, command
+):
+    runs = [*against_anchor([0.9, 0.9, 0.9, 0.9, 0.1, 0.1]), record("lucky", "d0", acc=1.0)]
+    lines = leaderboard(tmp_path, runs)
+    text = " ".join(command("table", "--results", tmp_path, "--layout", "leaderboard")[1].split())
+
+    assert (
+        lines.loc["lucky", "rating_low"] <= 1000 < lines.loc["rival", "rating"] < lines.loc["lucky", "rating"]
+    )
+    assert text.index("rival 1 ") < text.index(f"{ANCHOR} 2 ") < text.index("lucky - ")
+    assert "No place, with results on fewer than 3 data sets: lucky." in text
+
+
+def test_rows_that_never_met_the_anchors_rivals_get_no_rating(tmp_path):
+    lines = leaderboard(
+        tmp_path, [*against_anchor([0.9, 0.1]), record("a", "far", acc=0.9), record("b", "far")]
+    )
+
+    assert lines["rating"].isna().to_dict() == {"rival": False, ANCHOR: False, "a": True, "b": True}
+
+
+def test_one_data_set_gives_no_interval_and_without_the_anchor_the_mean_is_1000(tmp_path):
+    lines = leaderboard(tmp_path, [record("a", acc=0.9), record("b"), record("tuned", acc=1, preset="paper")])
+
+    assert list(lines.index) == ["a", "b"] and lines["rating"].mean() == pytest.approx(1000)
+    assert lines["rating_low"].isna().all()
+
+
+def test_times_come_from_one_machine(tmp_path):
+    afar = [record("afar", data, hardware="Other CPU") for data in ("d0", "d1")]
+    times = leaderboard(tmp_path, [*against_anchor([0.9, 0.1]), *afar])["cpu_seconds"]
+
+    assert times.dropna().to_dict() == {"rival": 1.9, ANCHOR: 1.9}
+
+
+def test_corrupted_runs_count_only_when_asked_for(tmp_path):
+    runs = against_anchor([0.9, 0.9])
+    runs += [run.model_copy(update={"corruption": "missing=0.5"}) for run in against_anchor([0.1, 0.1])]
+
+    assert leaderboard(tmp_path, runs).loc["rival", "mean_rank"] == 1
+    assert leaderboard(tmp_path, runs, corrupt="missing=0.5").loc["rival", "mean_rank"] == 2
+
+
+def test_the_leaderboard_says_which_data_a_row_was_designed_on(tmp_path, command, monkeypatch):
+    monkeypatch.setattr(published, "_designed_on", lambda: {"rival": ["d1", "elsewhere"]})
+    folder(tmp_path, against_anchor([0.9, 0.1]))
+
+    assert (
+        "rival was designed while looking at its scores on d1."
+        in command("table", "--results", tmp_path, "--layout", "leaderboard")[1]
+    )
