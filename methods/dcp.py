@@ -40,19 +40,19 @@ class Dcp(Method):
         inductive=True,
         takes_absent_views=True,
         departures=(
-            "One setting for all data, the authors' for two views of Scene-15; they set the seed and the "
-            "code's width for each data set, and with more views the epochs and the rate.",
+            "One setting for all data, the authors' for two views of LandUse-21; they set the seed and the "
+            "code's width (40 or 128) for each data set, and with more views the epochs and the rate.",
             "With more than two views, the core-view variant, which the authors' code runs by default.",
             "A view goes to [0, 1] after the run's own scaling; the authors leave most data sets raw.",
             "Every full batch is used; the authors' code drops the last batch even when it is full.",
             "New rows take the nearest k-means centre.",
         ),
     )
-    quick = {"hidden": (128,), "code": 40, "epochs": 10, "warmup_epochs": 2, "batch_size": 64, "lr": 3e-3}
+    quick = {"hidden": (128,), "epochs": 10, "warmup_epochs": 2, "batch_size": 64, "lr": 3e-3}
     search_space = {"code": (40, 128), "epochs": (150, 300, 500)}
 
     hidden: shared.Hidden = (1024, 1024, 1024)
-    code: shared.Code = 128
+    code: shared.Code = 40
     epochs: int = Field(default=500, ge=1, description="Passes over the rows that have every view.")
     warmup_epochs: int = Field(
         default=100, ge=0, description="How many of them come before the views start to predict one another."
