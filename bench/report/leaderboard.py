@@ -84,8 +84,8 @@ def _entries(line: Standing, footnotes: Footnotes) -> list[Entry]:
         figure(line.rating, ".0f"),
         Entry(interval_text(line), value=line.low),
         figure(line.mean_rank, ".1f"),
-        Entry(str(count), lost, value=count),
-        Entry(str(designed) if designed else "", guided, value=designed),
+        Entry(f"{count} ({len(line.unfinished)} lost)" if lost else str(count), lost, value=count),
+        Entry(f"{designed} of them" if designed else "", guided, value=designed),
         Entry(seconds_text(line), value=line.cpu_seconds),
     ]
 

@@ -39,6 +39,7 @@ class Figure:
     settings: str
     """What an ablation changes, as `settings_text` writes it."""
     dataset: str
+    corruption: str | None
     rows: int | None
     views: tuple[str, ...]
     """Backbones; empty where the data set has no choice of views."""
@@ -53,7 +54,6 @@ class Figure:
             "protocol": self.source.protocol != run.protocol,
             "rows": self.rows not in (None, run.n_samples),
             "k": run.k_source not in ("labels", "card"),
-            "corruption": run.corruption is not None,
             "schedule": run.effort != "full",
             "settings": not run.preset and settings_text(run.overrides) != self.settings,
         }
@@ -75,6 +75,7 @@ def figures() -> list[Figure]:
                 method=line["method"],
                 settings=line["settings"],
                 dataset=line["dataset"].casefold(),
+                corruption=line["corruption"] or None,
                 rows=int(line["rows"]) if line["rows"] else None,
                 views=tuple(filter(None, line["views"].split("+"))),
                 percents={score: line[score] for score in SCORES if line[score]},
@@ -85,11 +86,11 @@ def figures() -> list[Figure]:
 
 
 def figures_beside(run: Record) -> list[Figure]:
-    """The figures for this method and data set that come nearest to the run in settings and views."""
+    """The figures for this method, data set and corruption that come nearest to the run in settings and views."""
     if run.method_file is not None:
         return []
-    wanted = run.method, run.dataset.casefold()
-    own = [figure for figure in figures() if (figure.method, figure.dataset) == wanted]
+    wanted = run.method, run.dataset.casefold(), run.corruption
+    own = [figure for figure in figures() if (figure.method, figure.dataset, figure.corruption) == wanted]
     ablations = [f for f in own if f.settings and f.settings == settings_text(run.overrides)]
     own = ablations or [figure for figure in own if not figure.settings]
     general = [figure for figure in own if not figure.source.only_with_same_views]

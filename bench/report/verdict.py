@@ -8,6 +8,7 @@ from bench.report.board import Board
 from bench.report.grid import Column
 from bench.report.grid_tables import figure_text
 from bench.report.leaderboard import interval_text, seconds_text
+from bench.report.rating import RESAMPLES
 from bench.report.standings import AMPLE_DATA_SETS, Standing, Standings
 from bench.report.statistics import MIN_SEEDS
 
@@ -52,10 +53,16 @@ def _sureness(standings: Standings, first: Standing, second: Standing) -> Findin
         f"Against the next, {second.row.label} ({second.rating:.0f}), it wins {wins}, ties {ties} and loses "
         f"{losses}."
     )
+    if above := [line.row.label for line in standings.lines if line.rating > first.rating + 1]:
+        detail += f" Rated higher, but on too few data sets for a place: {', '.join(above)}."
     if len(first.data_sets) < AMPLE_DATA_SETS:
         return Finding("How sure", f"Not very: only {len(first.data_sets)} data sets", detail)
     share = math.floor(100 * standings.share_first(first.row))
-    return Finding("How sure", f"First in {share}% of resamples", f"The data sets were resampled. {detail}")
+    return Finding(
+        "How sure",
+        f"First in {share}% of resamples",
+        f"Data sets were drawn anew {RESAMPLES} times. {detail}",
+    )
 
 
 def _on_one_column(board: Board, column: Column) -> list[Finding]:

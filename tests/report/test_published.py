@@ -52,6 +52,17 @@ def test_other_backbones_never_pass_as_the_papers_setting(tmp_path):
     assert "not those" not in render([on_pets()])
 
 
+def test_a_figure_with_missing_views_stands_only_beside_runs_at_its_rate(tmp_path):
+    rates = (None, "missing=0.3", "missing=0.5")
+    runs = [record("dcp", "scene-15", views=["X1", "X2"], corruption=rate) for rate in rates]
+    lines = bench.table(folder(tmp_path, runs), published=True)
+
+    assert dict(zip(lines["dataset"], lines["published"])) == {
+        "scene-15": 0.4107,
+        "scene-15 (missing=0.5)": 0.395,
+    }
+
+
 def test_rebuilt_data_never_passes_as_the_authors_and_a_missing_method_is_said_to_be(tmp_path):
     run = record("sumvc", "multi_coil10", n_samples=720)
     lines = bench.table(folder(tmp_path, [run]), published=True, stale=True).set_index("method")["differs_in"]
