@@ -15,20 +15,37 @@ ABSENT = -1
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """`(x - offset) / divisor` by column or as scalars, then rows to unit length if asked."""
+    """In turn: fill, logarithms, `(x - offset) / divisor` by column or as scalars, rows to length 1."""
 
     offset: np.ndarray | None = None
     divisor: np.ndarray | None = None
     unit_rows: bool = False
+    fill: np.ndarray | None = None
+    """For each column, what stands in for NaN."""
+    log_total: np.ndarray | None = None
+    """Rows are scaled to this sum, and then x becomes log(1 + x)."""
+    log_ratios: bool = False
+    """x becomes log(1 + x), less the row's mean of that."""
+
+    @property
+    def keeps_zeros(self) -> bool:
+        return self.offset is None and not self.log_ratios
 
     def apply(self, rows: Matrix) -> Matrix:
         if isinstance(rows, np.ndarray):
             return self._apply_dense(rows)
-        if self.offset is not None:
+        if not self.keeps_zeros:
             return self._apply_dense(rows.toarray())
         return self._apply_sparse(rows)
 
     def _apply_dense(self, rows: np.ndarray) -> np.ndarray:
+        if self.fill is not None:
+            rows = np.where(np.isnan(rows), self.fill.astype(rows.dtype), rows)
+        if self.log_total is not None:
+            rows = np.log1p(rows * (float(self.log_total) / nonzero(rows.sum(axis=1, keepdims=True))))
+        if self.log_ratios:
+            rows = np.log1p(rows)
+            rows -= rows.mean(axis=1, keepdims=True)
         if self.offset is not None:
             rows = rows - self.offset.astype(rows.dtype)
         if self.divisor is not None:
@@ -40,11 +57,14 @@ class Scaling:
         return rows
 
     def _apply_sparse(self, rows: sparse.csr_array) -> sparse.csr_array:
-        rows = rows.copy()
+        rows, counts = rows.copy(), np.diff(rows.indptr)
+        if self.fill is not None:
+            rows.data[:] = np.where(np.isnan(rows.data), self.fill[rows.indices], rows.data)
+        if self.log_total is not None:
+            rows.data[:] = np.log1p(rows.data * np.repeat(self.log_total / nonzero(rows.sum(axis=1)), counts))
         if self.divisor is not None:
             rows.data /= np.broadcast_to(self.divisor, rows.shape[1])[rows.indices]
         if self.unit_rows:
-            counts = np.diff(rows.indptr)
             rows.data /= np.repeat(nonzero(abs(rows).max(axis=1).toarray().ravel()), counts)
             rows.data /= np.repeat(nonzero(np.sqrt(rows.power(2).sum(axis=1))), counts)
         return rows
@@ -95,7 +115,7 @@ class View:
 
     @property
     def is_sparse(self) -> bool:
-        return sparse.issparse(self.stored) and all(step.offset is None for step in self.scalings)
+        return sparse.issparse(self.stored) and all(step.keeps_zeros for step in self.scalings)
 
     def matrix(self, rows: slice | np.ndarray = slice(None), dtype: type = np.float32) -> Matrix:
         """The chosen rows, sparse if the view is."""

@@ -18,6 +18,9 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     _add_choice(data, "split", "use this split alone, transductively")
     _add_choice(data, "scaling", "one rule for all views; default: the card's, else auto")
     data.add_argument(
+        "--encode", type=names, metavar="auto|COLUMN,...", help="make features of categories and free text"
+    )
+    data.add_argument(
         "--prompts", type=Path, metavar="FILE", help="class names and prompts, for clip_zero_shot and lafter"
     )
     add_file_options(parser)
@@ -31,6 +34,14 @@ def add_file_options(parser: argparse.ArgumentParser) -> None:
     _add_choice(files, "header", "whether tables start with a row of column names")
     _add_choice(files, "decimal", "the decimal mark of text tables")
     _add_choice(files, "samples_in", "whether a matrix holds one sample a row or a column")
+    _add_choice(
+        files, "rows", "where some rows lack views: all rows (the default), or those that have all views"
+    )
+    _add_choice(files, "fill", "fill scattered empty cells with the median of their column's fitted rows")
+    files.add_argument(
+        "--mask", metavar="FILE|NAME", help="which rows have which views: a file, an array or 'none'"
+    )
+    files.add_argument("--fold", type=int, metavar="N", help="which of several masks, from 1")
 
 
 def data_options(args: argparse.Namespace) -> dict[str, Any]:

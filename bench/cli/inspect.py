@@ -2,6 +2,7 @@
 
 import argparse
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
@@ -51,6 +52,7 @@ def _section(title: str, lines: Iterable[str]) -> None:
 def _about_rows(data: "Dataset") -> Iterator[str]:
     ids = data.scored.ids
     yield "known by their number, from 0" if ids is None else f"known by id: {', '.join(ids[:3])}, ..."
+    yield from _about_views(data.train)
     if data.scored.labels is None:
         yield "no labels" + ("" if data.n_clusters else "; a run needs --clusters K")
     elif data.test is None:
@@ -60,6 +62,18 @@ def _about_rows(data: "Dataset") -> Iterator[str]:
         yield from _about_classes(data, data.test, "test: ")
 
 
+def _about_views(split: "Split") -> Iterator[str]:
+    """How many rows have each combination of views."""
+    if split.present is None:
+        return
+    patterns = Counter(map(tuple, split.present.tolist())).most_common()
+    for pattern, count in patterns[:LISTED_CLASSES]:
+        names = [view.name for view, has in zip(split.views, pattern) if has]
+        yield f"{count} have {'all views' if all(pattern) else 'only ' + ', '.join(names)}"
+    if rest := patterns[LISTED_CLASSES:]:
+        yield f"{sum(count for _, count in rest)} have one of {len(rest)} other combinations"
+
+
 def _about_classes(data: "Dataset", split: "Split", prefix: str) -> Iterator[str]:
     import numpy as np
 
@@ -67,9 +81,12 @@ def _about_classes(data: "Dataset", split: "Split", prefix: str) -> Iterator[str
 
     if split.labels is None:
         return
-    sizes = np.bincount(split.labels, minlength=len(data.class_names))
+    labels = split.labels[split.labels >= 0]
+    if not len(labels):
+        return
+    sizes = np.bincount(labels, minlength=len(data.class_names))
     span = str(sizes.min()) if sizes.min() == sizes.max() else f"{sizes.min()} to {sizes.max()}"
-    yield f"{prefix}labels of {len(sizes)} classes, {span} rows each; {row_order(split.labels)}"
+    yield f"{prefix}labels of {len(sizes)} classes, {span} rows each; {row_order(labels)}"
     if sizes.min() < sizes.max() or len(sizes) <= LISTED_CLASSES:
         listed = [f"{name} ({size})" for name, size in zip(data.class_names[:LISTED_CLASSES], sizes)]
         yield f"{prefix}class sizes: {', '.join(listed)}{', ...' * (len(sizes) > LISTED_CLASSES)}"

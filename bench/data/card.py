@@ -58,7 +58,10 @@ class SklearnReader(Strict):
 
 
 class Card(Strict):
-    OPTIONS: ClassVar[set[str]] = {"subset", "id_column", "header", "decimal", "samples_in"}
+    OPTIONS: ClassVar[set[str]] = {
+        *("subset", "id_column", "header", "decimal", "samples_in"),
+        *("rows", "fill", "encode", "mask", "fold"),
+    }
     """The keys that stand for options of the same name."""
 
     title: str = ""
@@ -91,3 +94,8 @@ class Card(Strict):
     header: bool | None = None
     decimal: Literal["point", "comma"] | None = None
     samples_in: Literal["rows", "columns"] | None = None
+    rows: Literal["all", "shared"] | None = None
+    fill: Literal["median"] | None = None
+    encode: str | list[str] | None = None
+    mask: str | None = None
+    fold: PositiveInt | None = None

@@ -1,8 +1,8 @@
 """A loaded data set: what the readers make and the runner consumes."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,8 @@ from methods.view import View, Views, row_chunks
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from bench.data.prepare.encoding import Encoding
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,8 @@ class Split:
     naming: Naming | None = None
     present: np.ndarray | None = None
     """n x V booleans where some rows lack views; such rows read as zeros, scaled or not."""
+    levels: Sequence[Mapping[int, np.ndarray]] = ()
+    """Until they are encoded: for each view, the texts that its columns of text index."""
 
     def __len__(self) -> int:
         return len(self.views[0] if self.images is None else self.images)
@@ -67,6 +71,12 @@ class Dataset:
     """How the files were understood."""
     prompts_digest: str = ""
     """Of the user's own prompts, which are part of the data."""
+    empty_cells: Mapping[str, int] = field(default_factory=dict)
+    """How many are filled, by view. They are stored as NaN, and a view's `Scaling` holds the medians."""
+    encodings: Mapping[str, "Encoding"] = field(default_factory=dict)
+    """By view, where text became features."""
+    rules: Sequence[str] = ()
+    """Each view's scaling as it was asked for, which may be "auto"."""
 
     @property
     def protocol(self) -> Protocol:
@@ -84,20 +94,20 @@ class Dataset:
         return replace(self, train=splits[0], test=splits[1] if len(splits) > 1 else None)
 
     def summary(self) -> "pd.DataFrame":
-        """One row a view: its rows, columns, kind, stored type and scaling."""
+        """One row a view: the rows that have it, its columns, kind, stored type and scaling."""
         import pandas as pd
 
         return pd.DataFrame(
             {
                 "view": view.name,
-                "rows": len(view),
+                "rows": len(self.train.rows_of(position)),
                 **({} if self.test is None else {"test_rows": len(self.test)}),
                 "columns": view.width,
                 "kind": _kind(view),
                 "stored_as": str(view.stored.dtype),
                 "scaling": facts.scaling,
             }
-            for view, facts in zip(self.train.views, self.view_facts)
+            for position, (view, facts) in enumerate(zip(self.train.views, self.view_facts))
         ).set_index("view")
 
     @cached_property
@@ -113,7 +123,8 @@ class Dataset:
             for split in self.splits
         ]
         prompts = [self.prompts_digest] if self.prompts_digest else []
-        return fingerprint([content, list(self.class_names), *prompts])
+        encoded = [encoding.names for encoding in self.encodings.values()]
+        return fingerprint([content, list(self.class_names), *prompts, *encoded])
 
 
 def _kind(view: View) -> str:

@@ -1,6 +1,6 @@
 """What one array or table adds to a data set, before its rows are matched with the others'."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -19,7 +19,7 @@ class Part:
     where: str
     view: View | None = None
     labels: np.ndarray | None = None
-    """Any numbers or text."""
+    """Any numbers or text; NaN or empty text for a row without a label."""
     ids: list[str] | None = None
     images: Sequence[Any] | None = None
     split: str | None = "train"
@@ -27,6 +27,14 @@ class Part:
     columns: list[str] | None = None
     faults: dict[int, str] = field(default_factory=dict)
     """Why a column holds no numbers, by position: an error if the column is used."""
+    levels: dict[int, np.ndarray] = field(default_factory=dict)
+    """The texts of the columns to encode, by position. The view holds indexes into them."""
+    cell: Callable[[int, int], str] | None = None
+    """Where a row and column of the stored view lie in its file, if not at those numbers."""
+    present: np.ndarray | None = None
+    """Which rows have the view, if not all do."""
+    mask: np.ndarray | None = None
+    """Which rows have which of the views in use, as `--mask` gives it."""
     backbone: str | None = None
     scaling: str | None = None
     """Where the automatic rule is not to choose."""
@@ -37,12 +45,18 @@ class Part:
     apart: bool = False
     """Whether these labels were given for rows that are matched already, and replace their own."""
     may_have_header: bool = False
-    """Whether the first label is a header if there is one too many, such as "species" or pandas' 0."""
+    """Whether the first label is a header if it fits no row, such as "species" or pandas' 0."""
     findings: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
-        return len(next(each for each in (self.view, self.labels, self.ids, self.images) if each is not None))
+        return len(
+            next(
+                each
+                for each in (self.view, self.labels, self.mask, self.ids, self.images)
+                if each is not None
+            )
+        )
 
     @property
     def features(self) -> View:
@@ -57,8 +71,26 @@ class Part:
             view=replace(self.features, stored=self.features.stored[:, chosen], image_shape=None),
             columns=self.columns and [self.columns[at] for at in positions],
             faults={at: self.faults[old] for at, old in enumerate(positions) if old in self.faults},
+            levels={at: self.levels[old] for at, old in enumerate(positions) if old in self.levels},
+            cell=lambda row, column: self.place_of(row, positions[column]),
             backbone=None,
         )
+
+    def place_of(self, row: int, column: int) -> str:
+        if self.cell:
+            return self.cell(row, column)
+        return f"row {row + 1}, column {repr(self.columns[column]) if self.columns else column + 1}"
+
+    def taken(self, order: np.ndarray) -> "Part":
+        """These rows in this order; -1 makes a row that lacks the view and the label."""
+        found = order >= 0
+        part = replace(self, present=found if self.present is None else found & self.present[order])
+        if self.view is not None:
+            part.view = self.view.take(np.maximum(order, 0))
+        if self.labels is not None:
+            none = "" if self.labels.dtype.kind == "U" else np.nan
+            part.labels = self.labels[order] if found.all() else np.where(found, self.labels[order], none)
+        return part
 
 
 def as_view(data: Any, name: str, where: object) -> View:

@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 from bench.data.formats import FORMATS, UNREADABLE
 from bench.errors import InputError, unknown
 
-Rule = Literal["auto", "none", "standard", "minmax", "unit_rows", "pixels"]
+Rule = Literal["auto", "none", "standard", "minmax", "unit_rows", "pixels", "log_counts", "clr"]
 
 CHOICES: dict[str, tuple[str, ...]] = {
     "split": ("train", "test"),
@@ -16,6 +16,8 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "header": ("yes", "no"),
     "decimal": ("point", "comma"),
     "samples_in": ("rows", "columns"),
+    "rows": ("all", "shared"),
+    "fill": ("median",),
     "device": ("auto", "cpu", "cuda"),
 }
 
@@ -35,6 +37,13 @@ class Request:
     header: str | None = None
     decimal: str | None = None
     samples_in: str | None = None
+    rows: str | None = None
+    fill: str | None = None
+    encode: Sequence[str] | None = None
+    """Columns, or "auto" for all that hold text."""
+    mask: Path | str | None = None
+    """A file, a key, or "none"."""
+    fold: int | None = None
     prompts: Path | str | None = None
     device: str | None = None
     """Where backbones run."""
@@ -47,6 +56,10 @@ class Request:
             raise InputError("--views names no view")
         if self.views and len({name.lower() for name in self.views}) < len(self.views):
             raise InputError(f"--views names a view twice: {', '.join(self.views)}")
+        if not (self.mask is None or isinstance(self.mask, str | Path)):
+            raise InputError("--mask names a file or an array in the data; in memory, add a view called mask")
+        if self.fold is not None and not (isinstance(self.fold, int) and self.fold >= 1):
+            raise InputError(f"--fold counts the masks from 1, so it cannot be {self.fold!r}")
         if self.data_dir is not None and not self.data_dir.is_dir():
             raise InputError(f"--data-dir {self.data_dir} is not a folder")
 
@@ -57,8 +70,9 @@ class Request:
         for option in options.keys() - known:
             raise unknown("option", option, known)
         options = dict(options)
-        if isinstance(options.get("views"), str):
-            options["views"] = [view.strip() for view in options["views"].split(",")]
+        for option in ("views", "encode"):
+            if isinstance(options.get(option), str):
+                options[option] = [name.strip() for name in options[option].split(",")]
         if isinstance(options.get("header"), bool):
             options["header"] = "yes" if options["header"] else "no"
         if isinstance(options.get("id_column"), int):
@@ -85,11 +99,23 @@ class Request:
 
     @property
     def label_file(self) -> Path | None:
-        """Text names a file if it ends as one does."""
-        if isinstance(self.labels, str) and self.labels.lower().endswith((*FORMATS, *UNREADABLE)):
-            return Path(self.labels).expanduser()
-        return self.labels if isinstance(self.labels, Path) else None
+        return _as_file(self.labels)
+
+    @property
+    def mask_file(self) -> Path | None:
+        return _as_file(self.mask)
+
+    @property
+    def unmasked(self) -> bool:
+        return isinstance(self.mask, str) and self.mask.lower() == "none"
 
     @property
     def unlabelled(self) -> bool:
         return isinstance(self.labels, str) and self.labels.lower() == "none"
+
+
+def _as_file(given: Any) -> Path | None:
+    """Text names a file if it ends as one does."""
+    if isinstance(given, str) and given.lower().endswith((*FORMATS, *UNREADABLE)):
+        return Path(given).expanduser()
+    return given if isinstance(given, Path) else None

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from bench.data.dataset import Dataset, view_digest
 from bench.data.interpret.labels import are_consecutive
-from methods.view import Matrix, View, row_chunks
+from methods.view import Matrix, Scaling, View, row_chunks
 
 SAMPLE_ROWS = 2000
 SAMPLE_CELLS = 2**23
@@ -18,16 +18,24 @@ FEWEST_ROWS = 10
 
 def leaks(data: Dataset) -> list[str]:
     """Views and columns that repeat the labels or the row number, judged on a sample of the rows."""
-    n, found = len(data.train), []
-    for view, facts in zip(data.train.views, data.view_facts) if n >= FEWEST_ROWS else ():
+    train, found = data.train, []
+    for position, (view, facts) in enumerate(zip(train.views, data.view_facts)):
         size = SAMPLE_ROWS if sparse.issparse(view.stored) else min(SAMPLE_ROWS, SAMPLE_CELLS // view.width)
-        rows = np.sort(np.random.default_rng(0).choice(n, min(n, max(size, FEWEST_ROWS)), replace=False))
+        rows = _sample(
+            np.ones(len(train), bool) if train.present is None else train.present[:, position], size
+        )
+        if len(rows) < FEWEST_ROWS:
+            continue
         block = _unscaled(view).matrix(rows, np.float64)
         varying = _changes(block, np.zeros(len(rows), int))
-        echoes = {"the row number": _counts_rows(block, rows, n)}
-        if data.train.labels is not None and len(rows) >= 2 * len(np.unique(data.train.labels[rows])):
-            echoes["the labels"] = ~_changes(block, data.train.labels[rows])
-        if data.train.labels is None and view.width == 1 and _is_class_like(block):
+        echoes = {"the row number": _counts_rows(block, rows, len(train))}
+        if train.labels is not None:
+            known = train.labels[rows] >= 0
+            if known.sum() >= max(FEWEST_ROWS, 2 * len(np.unique(train.labels[rows][known]))):
+                echoes["the labels"] = _changes(block[known], np.zeros(known.sum())) & ~_changes(
+                    block[known], train.labels[rows][known]
+                )
+        elif view.width == 1 and _is_class_like(block):
             found.append(f"view {view.name!r} looks like labels; if it is, give --labels {view.name}")
         for what, columns in echoes.items():
             if not (positions := np.flatnonzero(columns & varying)).size:
@@ -37,7 +45,29 @@ def leaks(data: Dataset) -> list[str]:
             else:
                 names = [repr(facts.columns[at]) if facts.columns else str(at + 1) for at in positions[:5]]
                 found.append(f"column {', '.join(names)} of view {view.name!r} merely repeats {what}")
+        found += _many_zero_rows(view.name, block)
     return found
+
+
+def _sample(chosen: np.ndarray, size: int) -> np.ndarray:
+    rows = np.flatnonzero(chosen)
+    return np.sort(
+        np.random.default_rng(0).choice(rows, min(len(rows), max(size, FEWEST_ROWS)), replace=False)
+    )
+
+
+def _many_zero_rows(name: str, block: Matrix) -> list[str]:
+    """Among counts of words such a row is an empty document; among measurements it is likely a hole."""
+    filled = (block != 0).sum(axis=1)
+    blank = filled == 0
+    if block.shape[1] < 3 or blank.all() or blank.sum() < max(3, len(blank) / 50):
+        return []
+    if filled[~blank].mean() < 0.75 * block.shape[1]:
+        return []
+    return [
+        f"{blank.mean():.0%} of the rows of view {name!r} are all zeros, which count as data; "
+        "if these rows lack the view, store NaN in them or give --mask"
+    ]
 
 
 def _is_class_like(column: Matrix) -> bool:
@@ -46,7 +76,10 @@ def _is_class_like(column: Matrix) -> bool:
 
 
 def _unscaled(view: View) -> View:
-    return replace(view, scalings=())
+    """But filled."""
+    return replace(
+        view, scalings=tuple(Scaling(fill=step.fill) for step in view.scalings if step.fill is not None)
+    )
 
 
 def _changes(block: Matrix, groups: np.ndarray) -> np.ndarray:
@@ -76,9 +109,10 @@ def oddities(data: Dataset) -> Iterator[str]:
         if digests[first] == digests[second]:
             yield f"views {first!r} and {second!r} are the same"
     prints = []
-    for view in views:
-        varying, blank, own = _scan(view)
-        prints.append(own)
+    for position, view in enumerate(views):
+        varying, blank, own = _scan(_unscaled(data.train.rows_of(position)))
+        prints.append(np.zeros(len(view), np.int64))
+        prints[-1][slice(None) if data.train.present is None else data.train.present[:, position]] = own
         if not varying.any():
             yield f"view {view.name!r} is the same in every row"
         elif not varying.all():

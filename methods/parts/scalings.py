@@ -83,6 +83,9 @@ def rescale(views: Views, arrays: Mapping[str, np.ndarray]) -> list[View]:
                 arrays.get(f"scaling.{position}.offset"),
                 arrays.get(f"scaling.{position}.divisor"),
                 bool(arrays[f"scaling.{position}.unit_rows"]),
+                arrays.get(f"scaling.{position}.fill"),
+                arrays.get(f"scaling.{position}.log_total"),
+                bool(arrays.get(f"scaling.{position}.log_ratios", False)),
             )
         )
         for position, view in enumerate(views)

@@ -5,6 +5,9 @@ import pandas as pd
 import pytest
 
 import bench
+from bench.data.new_rows import load_like
+from bench.data.prepare import preparation_arrays
+from bench.data.request import Request
 
 N = 30
 _random = np.random.default_rng(0)
@@ -39,3 +42,15 @@ def refusal(source, **options):
     with pytest.raises(bench.InputError) as caught:
         bench.load(source, **options)
     return str(caught.value)
+
+
+def cell(*members):
+    array = np.empty((1, len(members)), object)
+    for position, member in enumerate(members):
+        array[0, position] = member
+    return array
+
+
+def new_rows(source, fitted, **options):
+    """As `predict` prepares them for a model of the fitted data."""
+    return load_like(source, fitted.view_facts, preparation_arrays(fitted), Request.of(options)).train

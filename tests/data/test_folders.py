@@ -18,23 +18,6 @@ SHUFFLE = np.random.default_rng(2).permutation(N)
 LABELS = pd.DataFrame({"id": IDS, "label": WORDS})
 
 
-@pytest.fixture
-def folder(tmp_path):
-    def fill(files):
-        for name, content in files.items():
-            path = tmp_path / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            if isinstance(content, np.ndarray):
-                np.save(path, content)
-            elif isinstance(content, pd.DataFrame):
-                content.to_csv(path, index=False)
-            else:
-                path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path
-
-    return fill
-
-
 def test_formats_mix_and_clutter_is_passed_over(folder):
     clutter = ["README.txt", "notes.txt", ".DS_Store", "._a.npy", "~$b.xlsx", "classes.txt", "make.py"]
     path = folder({"a.npy": A, "Labels.TXT": "\n".join(WORDS)} | dict.fromkeys(clutter, "some words"))
@@ -93,16 +76,9 @@ def test_a_shuffled_frames_index_is_its_id(folder):
     assert_reads(bench.load(path, labels="none").train, labels=None)
 
 
-def test_numbered_samples_that_do_not_match_are_refused(folder):
-    for header in (True, False):
-        tables = {"a": frame(A, "a", range(1, N + 1)), "b": frame(B, "b", range(2, N + 2))}
-        path = folder(
-            {
-                f"{name}.csv": table.rename(columns={"id": "sample"}).to_csv(index=False, header=header)
-                for name, table in tables.items()
-            }
-        )
-        assert "unmatched ids" in refusal(path)
+def test_samples_numbered_from_0_and_from_1_are_refused(folder):
+    tables = {"a.csv": frame(A, "a", range(N)), "b.csv": frame(B, "b", range(1, N + 1))}
+    assert "one counts from 0 and one from 1" in refusal(folder(tables))
 
 
 def test_shuffled_labels_are_never_laid_beside_rows_without_ids(folder):
@@ -182,8 +158,8 @@ def npy_header(shape):
         ("b.pkl", "anything", "pickle"),
         ("b.xls", "anything", ".xlsx"),
         ("a.npy", A, "share the name"),
-        ("b.csv", frame(B, "b", ["stranger", *IDS[1:]]), f"lacks '{IDS[0]}'"),
-        ("labels.csv", LABELS[:-1], f"lacks '{IDS[-1]}'"),
+        ("b.csv", frame(B, "b", [f"t{row}" for row in range(N)]), "no row is in two views"),
+        ("labels.csv", LABELS.assign(id=[f"t{row}" for row in range(N)]), "unmatched ids"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

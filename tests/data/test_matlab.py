@@ -9,20 +9,13 @@ from scipy import sparse
 from scipy.io import loadmat, savemat
 
 import bench
-from tests.data.samples import CLASSES, IDS, WORDS, A, B, N, assert_reads, refusal, stored
+from tests.data.samples import CLASSES, IDS, WORDS, A, B, N, assert_reads, cell, refusal, stored
 
 Y = CLASSES[:, None] + 1.0
 SQUARE = np.random.default_rng(1).normal(size=(N, N))
 DRAWS = SQUARE[:, :4].argsort(axis=0) + 1
 CLASSIC = "100Leaves 3-sources BBC4view BBCSport HW Handwritten_fea MSRC_v1 NGs ORL Scene-15 WebKB"
 CLASSIC += " cora_formated my_UCI"
-
-
-def cell(*members):
-    array = np.empty((1, len(members)), object)
-    for position, member in enumerate(members):
-        array[0, position] = member
-    return array
 
 
 def save_v73(path, content):
@@ -193,7 +186,7 @@ def test_a_matrix_that_is_left_out_is_named(saved):
         ({"X": cell(A, np.zeros((0, 0))), "Y": Y}, "X2 is empty"),
         ({"X": cell(A, np.where(B[4, 2] == B, np.nan, B).T), "Y": Y}, "NaN in row 5, column 3"),
         ({"X": sparse.csc_array(np.where(B[4, 2] == B, np.inf, B)), "Y": Y}, "infinity in row 5, column 3"),
-        ({"X": cell(A, B), "Y": np.where(np.arange(N) == 6, np.nan, Y.T)}, "row 7 has no label"),
+        ({"X": cell(A, B), "Y": Y * np.nan}, "no row that is scored has a label"),
         ({"X": cell(A, B), "Y": A[:, :1]}, "no classes"),
         ({"X": A * 1j, "Y": Y}, "complex"),
         ({"note": "nothing here"}, "no matrix"),

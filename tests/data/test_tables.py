@@ -195,7 +195,6 @@ def test_row_numbers_in_messages_count_titles_and_empty_rows(written):
         (FULL.to_csv(index=False) + "Total,1,2,3,4,\n", "summary"),
         (FULL.to_csv(index=False).replace(IDS[5], IDS[2]), f"duplicate id '{IDS[2]}' in rows 4 and 7"),
         (FULL.to_csv(index=False).replace(IDS[5], ""), "row 7 has no id"),
-        (FULL.to_csv(index=False).replace("bee", "", 1), "no label in row"),
         (FULL.to_csv(index=False).replace("bee", "Bee", 1), "letter case"),
         (PLAIN.to_csv().encode("utf-16"), "UTF-8"),
         ("größe,b\n1,2\n".encode("cp1252"), "UTF-8"),

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bench.data import limits
+from bench.data.interpret import masks
 from bench.data.interpret.hints import (
     DRAW_NAME,
     ID_NAME,
@@ -15,7 +16,13 @@ from bench.data.interpret.hints import (
     is_called,
     split_of,
 )
-from bench.data.interpret.labels import are_consecutive, choose_labels, label_candidates, label_vector
+from bench.data.interpret.labels import (
+    are_consecutive,
+    choose_labels,
+    label_candidates,
+    label_vector,
+    without_unknown,
+)
 from bench.data.interpret.orientation import count_samples, orient
 from bench.data.locate.source import Place, Source
 from bench.data.names import CLASS_LIST_NAME, find_name, natural_key
@@ -25,14 +32,15 @@ from bench.data.request import Request
 from bench.errors import InputError, unknown
 
 
-def archive_parts(entries: list[Entry], place: Place, source: Source) -> list[Part]:
+def archive_parts(entries: list[Entry], place: Place, source: Source, beside: list[Entry]) -> list[Part]:
+    """`beside` holds the masks of another file."""
     if numbers := _row_numbers(entries):
         source.findings.append(f"left out, as they hold row numbers: {describe(numbers)}")
     splits = _by_split([entry for entry in entries if entry not in numbers], source)
     parts = [
         replace(part, split=name)
         for name, members in splits.items()
-        for part in _split_parts(_shortened(members), place, source)
+        for part in _split_parts(_shortened(members), place, source, beside)
     ]
     if len(splits) == 1:
         _name_classes(parts[-1], entries, source)
@@ -77,7 +85,7 @@ def _shortened(entries: list[Entry]) -> list[Entry]:
     ]
 
 
-def _split_parts(entries: list[Entry], place: Place, source: Source) -> list[Part]:
+def _split_parts(entries: list[Entry], place: Place, source: Source, beside: list[Entry]) -> list[Part]:
     request, where = place.request, str(place.where)
     # Other formats keep one sample a row, unless the labels show otherwise.
     rows_usual = place.where.suffix.lower() != ".mat"
@@ -88,8 +96,14 @@ def _split_parts(entries: list[Entry], place: Place, source: Source) -> list[Par
         rows = [entry for entry in entries if entry.is_vector and entry.shape[axis:][:1] == (1,)]
         if rows := [entry for entry in rows if not entry.is_text]:
             return [Part(where, as_view(entry.values.reshape(1, -1), entry.name, where)) for entry in rows]
-    named, unnamed = label_candidates(entries, request, where)
-    others = [entry for entry in entries if entry not in named]
+    marks = [
+        entry
+        for entry in entries
+        if masks.is_mask(entry, request.mask) and not find_name(entry.name, request.views or ())
+    ]
+    marks = marks if any(entry.is_matrix and entry not in marks for entry in entries) else []
+    named, unnamed = label_candidates([entry for entry in entries if entry not in marks], request, where)
+    others = [entry for entry in entries if entry not in named + marks]
     asked = _asked_views(others, request, where)
     views = asked or _likely_views(others, [] if named else unnamed, rows_usual, where)
     lengths = [max(entry.shape) for entry in named or unnamed]
@@ -109,8 +123,23 @@ def _split_parts(entries: list[Entry], place: Place, source: Source) -> list[Par
     )
     ids = next((entry for entry in others if entry not in views + labels and _holds_ids(entry, n)), None)
 
-    oriented = orient(views, n, request.samples_in, rows_usual, where, source)
+    names = None if ids is None else np.strings.strip(ids.flat().astype(str)).tolist()
+    parts = [
+        Part(where, view, ids=names)
+        for view in orient(views, n, request.samples_in, rows_usual, where, source)
+    ]
     rest = [entry for entry in entries if entry not in (*views, *labels, ids)]
+    every = _all_views(views, others, n) if asked else [part.features.name for part in parts]
+    # Beside a cell or a series, a mask over whole rows may be just one experiment's.
+    in_series = any(sum(family(other) == family(view) for other in others) > 1 for view in views)
+    stated = beside or (marks if request.mask or request.fold or not in_series else [])
+    used = masks.apply_mask(parts, every, stated, rest, source)
+    parts = parts if asked else masks.unnamed_mask(parts, source)
+    if unused := [entry for entry in marks if entry not in used and not (request.mask or entry.flat().all())]:
+        source.warnings.append(
+            f"the rows that {describe(unused)} marks hold values; --mask {family(unused[0])} hides them"
+        )
+    rest = [entry for entry in rest if entry not in used]
     if left_out := [entry for entry in rest if not (entry.is_text and is_called(entry, CLASS_LIST_NAME))]:
         source.findings.append(f"left out: {describe(left_out)}")
     doubtful = [entry for entry in left_out if entry in others and _may_be_view(entry, n, unnamed)]
@@ -119,10 +148,16 @@ def _split_parts(entries: list[Entry], place: Place, source: Source) -> list[Par
     if not asked and not labels and not request.samples_in and any(n != view.shape[0] for view in views):
         source.warnings.append(f"read as {n} samples, the one size that {describe(views)} share")
     if asked:
-        source.keep([view.name for view in oriented])
-    names = None if ids is None else np.strings.strip(ids.flat().astype(str)).tolist()
-    parts = [Part(where, view, ids=names) for view in oriented]
+        source.keep([part.features.name for part in parts])
     return parts + [Part(where, labels=label_vector(entry.values, where), ids=names) for entry in labels[:1]]
+
+
+def _all_views(asked: list[Entry], entries: list[Entry], n: int) -> list[str]:
+    """The names of the views that were asked for, and of their like."""
+    families = {family(entry) for entry in asked}
+    series = [entry for entry in entries if family(entry) in families]
+    alike = [entry for entry in entries if entry in asked or (entry.is_matrix and n in entry.shape)]
+    return [entry.name for entry in (series if len(series) > len(families) else alike)]
 
 
 def _asked_views(entries: list[Entry], request: Request, where: object) -> list[Entry]:
@@ -202,10 +237,11 @@ def _holds_ids(entry: Entry, n: int) -> bool:
 def _name_classes(part: Part, entries: list[Entry], source: Source) -> None:
     """From a list of as many names as there are consecutive class numbers."""
     lists = [entry for entry in entries if entry.is_text and is_called(entry, CLASS_LIST_NAME)]
-    if len(lists) != 1 or part.labels is None or part.labels.dtype.kind != "i":
+    if len(lists) != 1 or part.labels is None or part.labels.dtype.kind == "U":
         return
     names = np.strings.strip(lists[0].flat().astype(str)).tolist()
-    values = np.unique(part.labels)
+    labels = without_unknown(part.labels, [])
+    values = np.unique(labels[np.isfinite(labels)])
     if len(values) == len(names) and are_consecutive(values):
-        part.labels, part.class_names = part.labels - values[0], names
+        part.labels, part.class_names = labels - values[0], names
         source.findings.append(f"class names: {lists[0].name}")

@@ -6,6 +6,7 @@ from functools import cache
 from bench.data.interpret.labels import is_label_column
 
 GAPS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "?", "-", "."})
+NO_TEXT = GAPS - {"none"}
 INFINITIES = frozenset({"inf", "+inf", "-inf", "infinity", "-infinity"})
 TRUTHS = {"true": 1.0, "false": 0.0}
 SPACES = " '\u2019\u00a0\u202f"

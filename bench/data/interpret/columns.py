@@ -1,13 +1,14 @@
 """Which of a table's columns hold ids, which labels, and which features."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 
 from bench.data.interpret import cells
 from bench.data.interpret.labels import is_label_column, label_vector
-from bench.data.interpret.table import Table
+from bench.data.interpret.table import GLANCE, Table
+from bench.data.join.classes import plain_labels
 from bench.data.names import find_name
 from bench.data.part import Part, as_view
 from bench.data.request import Request
@@ -16,7 +17,6 @@ from bench.errors import InputError, unknown
 SUMMARY_ROWS = frozenset({"total", "totals", "grand total", "sum", "mean", "average"})
 # Fewer whole numbers than this may count up by chance.
 SURE_ROWS = 10
-GLANCE = 500
 WHOLE_FLOAT = re.compile(r"[0-9]+[.,]0+")
 
 
@@ -48,8 +48,10 @@ def view_part(table: Table, name: str, request: Request, keyed: bool = False) ->
     ]
     rest = [at for at in rest if at not in label_columns]
     if rest:
-        part.view = as_view(_matrix(table, rest, part), name, table.where)
-        part.columns = table.header and [table.header[at] for at in rest]
+        part.view = as_view(_matrix(table, rest, part, _encoded(table, rest, request)), name, table.where)
+        part.cell = lambda row, column: table.place_of(row, rest[column])
+        if table.header or part.levels:
+            part.columns = [table.header[at] if table.header else str(at + 1) for at in rest]
     elif part.labels is None:
         raise InputError(f"{table.where} has no column of features")
     return part
@@ -84,8 +86,7 @@ def labels_part(table: Table, request: Request) -> Part:
 
 
 def id_list(table: Table, position: int) -> list[str]:
-    # A spreadsheet or a float column turns 17 into 17.0.
-    ids = [text.rstrip("0")[:-1] if WHOLE_FLOAT.fullmatch(text) else text for text in table.text(position)]
+    ids = _whole(table.text(position))
     if "" in ids:
         row = table.row_numbers[ids.index("")]
         raise InputError(f"{table.where}: row {row} has no id in column {table.column_name(position)}")
@@ -158,7 +159,11 @@ def _id_columns(table: Table, rest: list[int], request: Request, keyed: bool, pa
     first = rest[0]
     if first in named or (keyed and first == 0):
         return [first]
-    if first > 1 or _is_measured(table, first):
+    if (
+        first > 1
+        or _is_measured(table, first)
+        or first in {_position(table, name) for name in request.encode or ()}
+    ):
         return []
     if cells.FIRST_ID_NAME.fullmatch(header[first]) and len(set(table.text(first))) > 0.8 * len(table):
         return [first]
@@ -194,26 +199,44 @@ def _holds_labels(table: Table, position: int) -> bool:
 
 def _take_labels(table: Table, part: Part, position: int) -> None:
     texts, values = table.text(position), table.numbers(position)
-    gaps = np.array([text.lower() in cells.GAPS for text in texts])
-    numeric = bool(np.all(gaps | ~np.isnan(values))) and texts[0].lower() not in cells.TRUTHS
-    absent = gaps if numeric else np.array([text.lower() in ("", "nan", "#n/a") for text in texts])
-    if absent.any():
-        raise InputError(
-            f"{table.where}: no label in row {table.row_numbers[absent.argmax()]}, column "
-            f"{table.column_name(position)}; label every row, or give --labels none"
-        )
-    part.labels = values if numeric else texts.astype(str)
+    others = set(texts[np.isnan(values)])
+    numeric = len(others) < len(set(texts)) and all(text.lower() in cells.GAPS for text in others)
+    if numeric and not any(text.lower() in cells.TRUTHS for text in texts[:GLANCE]):
+        part.labels = plain_labels(values, table.where)
+    else:
+        part.labels = plain_labels(texts.astype(str), table.where)
     part.findings.append(f"labels in column {table.column_name(position)}")
 
 
-def _matrix(table: Table, positions: list[int], part: Part) -> np.ndarray:
+def _matrix(table: Table, positions: list[int], part: Part, encoded: Container[int] = ()) -> np.ndarray:
+    """With NaN for empty cells."""
     single = all(table.columns[at].dtype == np.float32 for at in positions)
     matrix = np.empty((len(positions), len(table)), np.float32 if single else np.float64)
     for column, position in enumerate(positions):
+        if position in encoded:
+            part.levels[column], codes = np.unique(_whole(table.text(position)), return_inverse=True)
+            matrix[column] = np.where(
+                [text.lower() in cells.NO_TEXT for text in table.text(position)], np.nan, codes
+            )
+            continue
         matrix[column] = table.numbers(position)
-        if not (finite := np.isfinite(matrix[column])).all():
-            part.faults[column] = table.fault(position, int(finite.argmin()))
+        for row in np.flatnonzero(~np.isfinite(matrix[column])):
+            if table.text(position)[row].lower() not in cells.GAPS:
+                part.faults[column] = table.fault(position, row)
+                break
     return matrix.T
+
+
+def _encoded(table: Table, positions: list[int], request: Request) -> set[int]:
+    """A column of numbers with a few words in it is faulty, not text."""
+    asked = {_position(table, name) for name in request.encode or ()}
+    automatic = find_name("auto", request.encode or ())
+    return {at for at in positions if at in asked or (automatic and table.holds_words(at))}
+
+
+def _whole(texts: np.ndarray) -> list[str]:
+    """A spreadsheet or a float column turns 17 into 17.0."""
+    return [text.rstrip("0")[:-1] if WHOLE_FLOAT.fullmatch(text) else text for text in texts]
 
 
 def _turned_part(table: Table, name: str) -> Part:
@@ -225,6 +248,7 @@ def _turned_part(table: Table, name: str) -> Part:
     part.view = as_view(_matrix(table, positions, part).T, name, table.where)
     for fault in part.faults.values():
         raise InputError(fault)
+    part.cell = lambda row, column: table.place_of(column, positions[row])
     part.columns = table.text(0).tolist() if has_names else None
     if header:
         part.ids = header[int(has_names) :]

@@ -10,10 +10,10 @@ from scipy import sparse
 
 from bench.data import limits
 from bench.data.formats import FORMATS, format_of
-from bench.data.interpret import columns, hints
+from bench.data.interpret import columns, hints, masks
 from bench.data.interpret.labels import LABEL_NAME, is_label_file, label_vector, may_be_labels
 from bench.data.interpret.table import Table
-from bench.data.locate.source import File, Place
+from bench.data.locate.source import File, Place, Source
 from bench.data.names import find_name, is_called, match_name
 from bench.data.part import Part, as_view
 from bench.data.read import Contents
@@ -68,6 +68,46 @@ def labels_part(item: Item, request: Request) -> Part:
     return columns.labels_part(item.table, request)
 
 
+def mask_entries(file: File, request: Request, contents: Contents) -> list[Entry]:
+    """The arrays of a file of masks."""
+    entries = contents(file)
+    if isinstance(file.origin, Path) and format_of(file.origin).is_archive:
+        return entries
+    if (item := next(iter(items_of(file, request, contents).values()))).table is None:
+        return [Entry(file.name, item.array)]
+    part = columns.view_part(item.table, file.name, Request(labels="none"))
+    return [
+        Entry(file.name, part.features.stored, ids=None if part.counted else part.ids, columns=part.columns)
+    ]
+
+
+def take_masks(place: Place, contents: Contents) -> tuple[Place, list[Entry]]:
+    """The place without its file of masks, and the masks."""
+    request = place.request
+    for file in place.files if len(place.files) > 1 else ():
+        asked = isinstance(request.mask, str) and find_name(request.mask, [file.name])
+        if (asked or masks.MASK_NAME.search(file.name)) and not find_name(file.name, request.views or ()):
+            rest = replace(place, files=[other for other in place.files if other is not file])
+            entries = mask_entries(file, request, contents)
+            found = [entry for entry in entries if entry.long_axes]
+            if found and all(entry.is_matrix and masks.is_binary(entry) for entry in found):
+                return rest, found
+    return place, []
+
+
+def _view_names(place: Place) -> list[str]:
+    label = place.request.label_name or ""
+    return [
+        file.name
+        for file in place.files
+        if not (is_label_file(file.name) or _lists_ids(file) or find_name(label, [file.name]))
+    ]
+
+
+def _lists_ids(file: File) -> bool:
+    return is_called(file.name, hints.ID_NAME) and file.name[-1] in "sS"
+
+
 def stated_parts(place: Place, contents: Contents) -> list[Part]:
     """Of files that are known to be views."""
     views = {}
@@ -79,7 +119,7 @@ def stated_parts(place: Place, contents: Contents) -> list[Part]:
     return _parts(views, given_labels(place.request, contents), place.request, place.where)
 
 
-def found_parts(place: Place, contents: Contents) -> list[Part]:
+def found_parts(place: Place, source: Source, contents: Contents, marks: list[Entry]) -> list[Part]:
     """Of a folder, a file or objects: a view from each item but the one that is called labels."""
     request, files, others, id_files = place.request, place.files, [], []
     if place.kind == "folder":
@@ -111,13 +151,31 @@ def found_parts(place: Place, contents: Contents) -> list[Part]:
         labels = items[named[0]]
     views = {name: item for name, item in items.items() if name not in named}
     ids = [_ids_part(next(iter(items_of(file, request, contents).values()))) for file in id_files[:1]]
-    return _parts(views, labels, request, place.where) + ids
+    parts = _parts(views, labels, request, place.where)
+    featured = [part for part in parts if part.view is not None]
+    if marks:
+        _check_mask_rows(marks[0], featured)
+        names = [name for name in _view_names(place) if name in views or name not in items]
+        masks.apply_mask(
+            featured, names if others else [part.features.name for part in featured], marks, [], source
+        )
+    kept = featured if request.views else masks.unnamed_mask(featured, source)
+    return [part for part in parts if part.view is None or part in kept] + ids
+
+
+def _check_mask_rows(mask: Entry, views: list[Part]) -> None:
+    ids = mask.ids or next((part.ids for part in views if part.ids and not part.counted), None)
+    for part in views:
+        if len(part) != len(views[0]) or (part.ids and not part.counted and part.ids != ids):
+            raise InputError(
+                f"{part.where} and {mask.name} differ in their rows; give the mask's file with --mask"
+            )
 
 
 def _sort_folder(place: Place) -> tuple[list[File], list[File], list[File]]:
     """The files to open, those that `--views` leaves out, and lists of ids."""
     request = place.request
-    ids = [file for file in place.files if is_called(file.name, hints.ID_NAME) and file.name[-1] in "sS"]
+    ids = [file for file in place.files if _lists_ids(file)]
     files = [file for file in place.files if file not in ids]
     if request.labels is not None and not request.label_name:
         files = [file for file in files if file.name[:1] in "yY" or not is_label_file(file.name)]
@@ -152,15 +210,32 @@ def _parts(views: Mapping[str, Item], labels: Item | None, request: Request, whe
     beside = [labels.table] if labels and labels.table is not None else []
     keyed = columns.first_columns_match(tables + beside if len(tables) == 1 else tables)
     parts = [_view_part(item, name, request, keyed) for name, item in views.items()]
-    if request.label_name:
-        if any(part.labels is not None for part in parts):
-            return parts
+    items = list(views.values())
+    if request.label_name and any(part.labels is not None for part in parts):
+        labels = None
+    elif request.label_name:
         header = [name for table in tables + beside for name in table.header or ()]
         if find_name(request.label_name, header) is None:
             raise InputError(
                 f"{where}: {unknown('file or column of labels', request.label_name, header[:50])}"
             )
-    return [*parts, labels_part(labels, request)] if labels else parts
+    if labels:
+        items, parts = [*items, labels], [*parts, labels_part(labels, request)]
+    return _with_empty_rows(parts, items)
+
+
+def _with_empty_rows(parts: list[Part], items: list[Item]) -> list[Part]:
+    """pandas writes a row of NaN as separators alone. Such rows count if just then the files line up."""
+    if not any(item.table and item.table.empty_rows for item in items) or any(part.ids for part in parts):
+        return parts
+    filled = [np.ones(len(part), bool) for part in parts]
+    for at, table in enumerate(item.table for item in items):
+        if table and table.empty_rows:
+            filled[at] = np.argsort([*table.row_numbers, *table.empty_rows]) < len(table)
+    views = [has for has, part in zip(filled, parts) if part.view is not None]
+    if len(parts) < 2 or len(set(map(len, filled))) > 1 or not np.any(views, axis=0).all():
+        return parts
+    return [part.taken(np.where(has, np.cumsum(has) - 1, -1)) for part, has in zip(parts, filled)]
 
 
 def _view_part(item: Item, name: str, request: Request, keyed: bool) -> Part:

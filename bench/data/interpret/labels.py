@@ -8,7 +8,7 @@ from scipy import sparse
 
 from bench.data import names as spelling
 from bench.data.interpret.hints import ID_NAME, family, is_called
-from bench.data.join.classes import plain_labels, same_classes
+from bench.data.join.classes import is_given, plain_labels, same_classes
 from bench.data.locate.source import Source
 from bench.data.names import find_name
 from bench.data.read.entry import Entry, describe
@@ -21,6 +21,10 @@ LABEL_NAME = re.compile(
 # These name a list of the classes as often as they name each sample's class.
 CLASS_NAME = re.compile(
     r"(true|real)?(l|class|classes|category|categories|targets?|clusters?)(ids?|idx|index)?"
+)
+UNKNOWN = re.compile(
+    r"unknown|unk|un(labell?ed|assigned|classified|annotated|defined|determined|specified)|missing|tbd|nan?|null"
+    r"|no(t(available|assigned|known|labell?ed|reported|determined)|label|data)"
 )
 NOT_CLASSES = ("train", "test", "val", "split", "fold", "mask", "index", "idx", "ind", "batch", "missing")
 
@@ -146,6 +150,28 @@ def label_vector(values: Any, where: object) -> np.ndarray:
             "--labels none leaves them out"
         )
     return plain_labels(np.atleast_1d(array), where)
+
+
+def says_unknown(label: str) -> bool:
+    """Such as Unknown, N/A or a question mark. Na is sodium, and None may well be a treatment."""
+    if label in ("", "?", "-1", "--"):
+        return True
+    return label != "Na" and bool(UNKNOWN.fullmatch(re.sub(r"[\W_]", "", label.casefold())))
+
+
+def without_unknown(labels: np.ndarray, warnings: list[str]) -> np.ndarray:
+    """With no label where one only says so, provided that two classes remain."""
+    values = np.unique(labels[is_given(labels)]).tolist()
+    if labels.dtype.kind == "U":
+        unknown = [value for value in values if says_unknown(value)]
+    else:
+        # One negative code, unless it is the end of a scale, as in -1, 0, 1.
+        negative = [value for value in values if value < 0]
+        unknown = negative if len(negative) == 1 and values != [values[0], 0, -values[0]] else []
+    if not unknown or len(values) - len(unknown) < 2:
+        return labels
+    warnings.append(f"{' and '.join(map(repr, unknown))} was taken for no label, not for a class")
+    return np.where(np.isin(labels, unknown), "" if labels.dtype.kind == "U" else np.nan, labels)
 
 
 def is_one_hot(matrix: Any) -> bool:

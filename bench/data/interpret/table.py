@@ -1,11 +1,14 @@
 """A table's body and header, whatever it was read from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from bench.data.interpret import cells
+
+GLANCE = 500
 
 
 @dataclass(eq=False)
@@ -19,6 +22,8 @@ class Table:
     mark: str = "."
     mark_stated: bool = False
     findings: list[str] = field(default_factory=list)
+    empty_rows: Sequence[int] = ()
+    """The numbers of the rows that were left out though they have all their separators."""
     _texts: dict[int, np.ndarray] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -43,22 +48,29 @@ class Table:
         values = {text: cells.number(text, self.mark, self.mark_stated) for text in set(texts)}
         return np.array([values[text] for text in texts], float)
 
+    def holds_words(self, position: int) -> bool:
+        if self.columns[position].dtype.kind in "biuf":
+            return False
+        filled = [text for text in self.text(position) if text.lower() not in cells.NO_TEXT][:GLANCE]
+        return 2 * sum(map(cells.is_number, filled)) < len(filled)
+
+    def place_of(self, row: int, position: int) -> str:
+        return f"row {self.row_numbers[row]}, column {self.column_name(position)}"
+
     def fault(self, position: int, row: int) -> str:
         """Why this cell is no feature value."""
         text = self.text(position)[row]
-        place = f"in row {self.row_numbers[row]}, column {self.column_name(position)}"
+        place = f"in {self.place_of(row, position)}"
         if text.lower() in cells.INFINITIES or cells.number(text, self.mark) in (np.inf, -np.inf):
             return f"{self.where}: infinity {place}; replace such values"
-        if not cells.is_word(text) and not cells.is_number(text):
-            return f"{self.where}: no value ({text or 'empty or NaN'}) {place}; fill in or remove such rows"
         if cells.is_number(text):
             return (
                 f"{self.where}: {text!r} {place} has another decimal mark than the other numbers, or a "
                 "thousands separator; --decimal point or --decimal comma says which mark to read"
             )
         message = f"{self.where}: text {text[:40]!r} {place}, where a number is expected"
-        if np.isnan(self.numbers(position)).all():
+        if self.holds_words(position):
             name = self.column_name(position)
             message += f"; give --labels {name} if the column holds classes, --id-column {name} if ids"
-            message += "; else remove it, or leave the file out with --views"
+            message += ", --encode auto to make features of text; or leave the file out with --views"
         return message

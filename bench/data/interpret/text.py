@@ -99,6 +99,11 @@ def _filled_rows(grid: Cells) -> Iterator[tuple[int, Row]]:
     return ((number, row) for number, row in enumerate(grid.rows(), 1) if "".join(row).strip())
 
 
+def _empty_rows(grid: Cells, skipped: int, width: int) -> list[int]:
+    rows = islice(enumerate(grid.rows(), 1), skipped, None)
+    return [number for number, row in rows if len(row) >= width and not "".join(row).strip()]
+
+
 def _parse(grid: Cells, where: str, request: Request) -> Table:
     top = dict(islice(_filled_rows(grid), HEAD_ROWS))
     if not top:
@@ -129,7 +134,8 @@ def _parse(grid: Cells, where: str, request: Request) -> Table:
     }
     stated_mark = MARKS.get(request.decimal or "")
     mark = stated_mark or _decimal_mark(grid, skipped, keys, where)
-    frame = _without_empty_rows(grid.frame(skipped, width, keys | {0}, mark))
+    whole = grid.frame(skipped, width, keys | {0}, mark)
+    frame = _without_empty_rows(whole)
     # A separator at the end of each line, or a margin, makes a column of nothing.
     kept = [at for at in range(width) if (header and header[at]) or frame[at].notna().any()]
     if not kept:
@@ -143,6 +149,9 @@ def _parse(grid: Cells, where: str, request: Request) -> Table:
         mark,
         mark == stated_mark,
         findings + ["decimal commas"] * (mark == ","),
+        _empty_rows(grid, skipped if named else 0, width)
+        if len(frame) < len(whole) or (skipped and not named)
+        else (),
     )
 
 

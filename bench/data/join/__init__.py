@@ -1,26 +1,33 @@
 """Stage 4: from parts to a `Dataset` whose rows line up, checked but not yet scaled."""
 
+from collections import Counter
 from collections.abc import Sequence
-
-import numpy as np
+from dataclasses import replace
 
 from bench.data import limits
 from bench.data.dataset import Dataset, Split
-from bench.data.join.classes import check_classes, number_classes, plain_labels
+from bench.data.join import gaps
+from bench.data.join.classes import number_classes
 from bench.data.join.rows import Rows, match_splits
 from bench.data.join.views import aligned, as_card_says
 from bench.data.locate import shipped
 from bench.data.locate.source import Source
-from bench.data.names import match_name
+from bench.data.names import find_name, match_name
 from bench.data.part import Part
-from bench.errors import InputError
+from bench.errors import InputError, unknown
 from bench.record import ViewFacts
-from methods.view import View, row_chunks
 
 
 def join(parts: Sequence[Part], source: Source) -> Dataset:
     data = assemble(arrange(parts, source), source)
-    _check_counts(data, source)
+    if source.request.rows != "shared":
+        _check_counts(data, source)
+    encoded = [part.columns[at] for part in parts for at in part.levels if part.columns]
+    for name in source.request.encode or ():
+        if find_name(name, ["auto", *encoded]) is None:
+            columns = [column for part in parts for column in part.columns or ()]
+            fault = unknown("column of features", name, columns[:200])
+            raise InputError(f"{source.where}: --encode takes neither labels nor ids: {fault}")
     return data
 
 
@@ -40,6 +47,9 @@ def arrange(parts: Sequence[Part], source: Source) -> list[Rows]:
             raise InputError(f"{source.where}: {error}") from None
         limits.check_view_count(len(names), source.where)
         rows.views = {name: views[name] for name in names}
+    for part in parts:
+        if part.mask is not None:
+            gaps.hide(chosen, part, source)
     return chosen
 
 
@@ -55,11 +65,9 @@ def assemble(chosen: list[Rows], source: Source) -> Dataset:
     if card.files and source.where in shipped():
         # The checksum vouches for the file.
         source.findings, source.warnings = source.findings + source.warnings, []
-    labels, class_names = _labels(chosen, source)
-    splits = [
-        Split([_checked(part) for part in rows.views.values()], own, rows.ids, rows.images)
-        for rows, own in zip(chosen, labels)
-    ]
+    found = [gaps.without_absent(rows, source) for rows in chosen]
+    splits, class_names = _numbered([split for split, _ in found], chosen, source)
+    source.warnings += [warning for split in splits for warning in gaps.about_absent(split)]
     facts = [
         ViewFacts(
             name=name,
@@ -81,41 +89,26 @@ def assemble(chosen: list[Rows], source: Source) -> Dataset:
         n_clusters=card.n_clusters or (None if other_labels else card.n_classes),
         source=source.where,
         note=card.note,
+        empty_cells=sum((Counter(counts) for _, counts in found), Counter()),
         warnings=list(dict.fromkeys(source.warnings)),
         findings=list(dict.fromkeys(source.findings)),
     ).with_splits(splits)
 
 
-def _checked(part: Part) -> View:
-    for fault in part.faults.values():
-        raise InputError(fault)
-    view = part.features
-    for rows in row_chunks([view]) if view.stored.dtype.kind == "f" else ():
-        block = view.stored[rows if view.order is None else view.order[rows]]
-        if np.isfinite(block if isinstance(block, np.ndarray) else block.data).all():
-            continue
-        block = block if isinstance(block, np.ndarray) else block.toarray()
-        row, column = np.argwhere(~np.isfinite(block))[0]
-        name = repr(part.columns[column]) if part.columns else column + 1
-        raise InputError(
-            f"{part.where}: view {view.name!r} has {'NaN' if np.isnan(block[row, column]) else 'infinity'} "
-            f"in row {rows.start + row + 1}, column {name} "
-            "(counting from 1); fill in or remove such values"
-        )
-    return view
-
-
-def _labels(splits: list[Rows], source: Source) -> tuple[list[np.ndarray | None], list[str]]:
-    """Each split's class numbers, and the names that they index."""
+def _numbered(splits: list[Split], chosen: list[Rows], source: Source) -> tuple[list[Split], list[str]]:
+    """With class numbers for labels, and the names that they index."""
     if source.request.unlabelled or splits[-1].labels is None:
-        return [None] * len(splits), []
-    parts = [rows.labels for rows in splits if rows.labels is not None]
-    if list(parts[0].class_names) != list(parts[-1].class_names):
+        return [replace(split, labels=None) for split in splits], []
+    listed = {tuple(rows.labels.class_names) for rows in chosen if rows.labels is not None}
+    if len(listed) > 1:
         raise InputError(f"{source.where}: the training and test data name different classes")
-    vectors = [plain_labels(part.labels, source.where) for part in parts]
-    check_classes(np.concatenate(vectors), source.where, source.warnings)
-    numbers, names = number_classes(vectors, parts[0].class_names, source.where)
-    return [*[None] * (len(splits) - len(parts)), *numbers], names
+    labelled = [split for split in splits if split.labels is not None]
+    vectors, names = number_classes(
+        [split.labels for split in labelled], listed.pop(), source.where, source.warnings
+    )
+    return splits[: -len(labelled)] + [
+        replace(split, labels=own) for split, own in zip(labelled, vectors)
+    ], names
 
 
 def _check_counts(data: Dataset, source: Source) -> None:

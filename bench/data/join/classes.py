@@ -1,6 +1,7 @@
 """True classes, from whatever numbers or text a file holds to class numbers and names."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -8,41 +9,48 @@ from bench.data.names import natural_key, plain_text
 from bench.errors import InputError
 
 
-def plain_labels(labels: np.ndarray, where: object) -> np.ndarray:
-    """As whole numbers where they all are, else as text."""
+def plain_labels(labels: Any, where: object) -> np.ndarray:
+    """As whole numbers where they all are, else as numbers with NaN, or as text."""
     if labels.dtype.kind == "O":
         import pandas as pd
 
         if any(np.ndim(label) for label in labels):
             raise InputError(f"{where}: each label must be one number or name")
-        labels = np.array(np.where(pd.isna(labels), "", labels).tolist())
+        none = "" if any(isinstance(label, str | bytes) for label in labels) else np.nan
+        labels = np.array(np.where(pd.isna(labels), none, labels).tolist())
     if labels.dtype.kind == "S":
         labels = np.strings.decode(labels, "utf-8", "backslashreplace")
-    if labels.dtype.kind in "biu":
-        return labels.astype(np.int64)
-    if labels.dtype.kind == "f":
-        absent = ~np.isfinite(labels)
-    else:
+    if labels.dtype.kind not in "biuf":
         distinct, positions = np.unique(labels.astype(str), return_inverse=True)
-        labels = np.array([" ".join(plain_text(name).split()) for name in distinct])[positions]
-        absent = labels == ""
-    if absent.any():
-        raise InputError(
-            f"{where}: row {absent.argmax() + 1} has no label; label every row, or give --labels none"
-        )
-    if labels.dtype.kind == "f" and np.all(labels == np.round(labels)) and np.all(np.abs(labels) < 2**53):
+        return np.array([" ".join(plain_text(name).split()) for name in distinct], str)[positions]
+    if labels.dtype.kind != "f" or (np.all(labels == np.round(labels)) and np.all(np.abs(labels) < 2**53)):
         return labels.astype(np.int64)
     return labels
 
 
-def same_classes(first: np.ndarray, second: np.ndarray) -> bool:
-    """Whether two vectors group the rows alike, whatever they call the groups."""
-    codes = [np.unique(vector, return_inverse=True)[1] for vector in (first, second)]
-    counts = [int(own.max()) + 1 for own in codes]
-    return counts[0] == counts[1] == len(np.unique(codes[0] * counts[1] + codes[1]))
+def is_given(labels: np.ndarray) -> np.ndarray:
+    return labels != "" if labels.dtype.kind == "U" else np.isfinite(labels)
 
 
-def check_classes(labels: np.ndarray, where: object, warnings: list[str]) -> None:
+def same_classes(first: Any, second: Any) -> bool:
+    """Whether two vectors group alike the rows that both label, whatever they call the groups."""
+    both = is_given(first) & is_given(second)
+    pairs = set(zip(first[both].tolist(), second[both].tolist()))
+    return len(pairs) == len(dict(pairs)) == len({other for _, other in pairs})
+
+
+def merged(first: Any, second: Any) -> np.ndarray:
+    """Of two vectors of the same classes, the first with the second's labels where it has none."""
+    if (known := is_given(first)).all():
+        return first
+    names = dict(zip(second[known].tolist(), first[known].tolist()))
+    pairs = zip(first.tolist(), second.tolist(), known, is_given(second))
+    return np.array(
+        [names.get(other, other) if fills and not has else own for own, other, has, fills in pairs]
+    )
+
+
+def _check_classes(labels: np.ndarray, where: object, warnings: list[str]) -> None:
     """Refuse what cannot be classes: ids, measurements, or one name in two spellings."""
     values = np.unique(labels)
     if len(labels) >= 10 and len(values) > (0.5 if labels.dtype.kind == "f" else 0.9) * len(labels):
@@ -59,23 +67,38 @@ def check_classes(labels: np.ndarray, where: object, warnings: list[str]) -> Non
                 f"{where}: the labels {other!r} and {name!r} differ only in letter case or a final mark; "
                 "spell a class one way"
             )
-        if name.casefold() in ("na", "n/a", "?", "null") or (name == "-1" and len(values) > 2):
+        if name == "-1" and len(values) > 2:
             warnings.append(f"the label {name!r} counts as a class, not as a missing label")
 
 
 def number_classes(
-    vectors: Sequence[np.ndarray], names: Sequence[str], where: object
+    vectors: Sequence[Any], names: Sequence[str], where: object, warnings: list[str]
 ) -> tuple[list[np.ndarray], list[str]]:
-    """Class numbers from 0 for each split, and the names that they index."""
-    values, numbers = np.unique(np.concatenate(vectors), return_inverse=True)
+    """Class numbers from 0 for each split, -1 for no label, and the names that they index."""
+    vectors = [plain_labels(vector, where) for vector in vectors]
+    given = [is_given(vector) for vector in vectors]
+    if not given[-1].any():
+        raise InputError(f"{where}: no row that is scored has a label; give --labels none")
+    if not given[-1].all():
+        lacking = np.sum(~given[-1])
+        warnings.append(
+            f"{lacking:,} of {len(given[-1]):,} rows have no label: they are clustered, but not scored"
+        )
+    labels = np.concatenate(
+        [plain_labels(vector[has], where) for vector, has in zip(vectors, given) if has.any()]
+    )
+    _check_classes(labels, where, warnings)
+    values, numbers = np.unique(labels, return_inverse=True)
+    found = [str(value) for value in values.tolist()]
     if len(names):
         if values.dtype.kind != "i" or values[0] < 0 or values[-1] >= len(names):
             raise InputError(
                 f"{where}: labels from {values[0]} to {values[-1]} do not fit {len(names)} class names"
             )
-        return list(vectors), list(names)
-    found = [str(value) for value in values.tolist()]
-    if values.dtype.kind == "U":
+        numbers, found = labels, list(names)
+    elif values.dtype.kind == "U":
         order = sorted(range(len(found)), key=lambda position: natural_key(found[position]))
         numbers, found = np.argsort(order)[numbers], [found[position] for position in order]
-    return np.split(numbers.astype(np.int64), np.cumsum([len(vector) for vector in vectors])[:-1]), found
+    every = np.full(sum(map(len, vectors)), -1, np.int64)
+    every[np.concatenate(given)] = numbers
+    return np.split(every, np.cumsum([len(vector) for vector in vectors])[:-1]), found

@@ -32,6 +32,8 @@ def locate(given: Any, request: Request) -> Source:
     source.card = card = read_toml(path, Card)
     # The command line's options go before the card's.
     stated = Request.of(card.model_dump(include=Card.OPTIONS, exclude_none=True))
+    if stated.mask_file:
+        stated = replace(stated, mask=path.parent / stated.mask_file)
     source.request = request = replace(
         request, **{key: getattr(request, key) or getattr(stated, key) for key in Card.OPTIONS}
     )
@@ -41,6 +43,9 @@ def locate(given: Any, request: Request) -> Source:
         features.add_published(source, card.reader)
     else:
         source.fetched = [downloads.fetch(file, path.stem, request.data_dir) for file in card.files]
+    if request.mask_file and request.mask == stated.mask:
+        named = (file for file in source.fetched if file.name == card.mask)
+        source.request = replace(request, mask=next(named, request.mask))
     if card.reader:
         source.places.append(Place("labels", where, request))
     else:

@@ -25,6 +25,9 @@ def add_path(source: Source, path: Path, request: Request, split: str | None = N
         path = unpacked(path)
     if request.label_file and not request.label_file.exists() and (path / request.label_file).exists():
         request = replace(request, labels=path / request.label_file)
+    if request.mask_file and not request.mask_file.exists() and (path / request.mask_file).exists():
+        request = replace(request, mask=path / request.mask_file)
+        source.request = replace(source.request, mask=request.mask)
     if path.is_dir() and features.add_folder(source, path, request, split):
         source.places.append(Place("labels", path, request, split=split))
     elif request.subset:
@@ -68,8 +71,8 @@ def _add_folder(source: Source, folder: Path, request: Request, split: str | Non
             source.findings.append(f"left out: {', '.join(path.name for path in others[:12])}")
         if strange := [path.name for path in others if _is_data(path, OTHER_DATA)]:
             source.warnings.append(f"not read as views: {', '.join(strange[:12])}")
-        labels = request.label_file and request.label_file.resolve()
-        files = [File(path.stem, path) for path in paths if path.resolve() != labels]
+        given = [file.resolve() for file in (request.label_file, request.mask_file) if file]
+        files = [File(path.stem, path) for path in paths if path.resolve() not in given]
         source.places.append(Place("folder", folder, request, files, split))
 
 

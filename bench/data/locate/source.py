@@ -44,6 +44,10 @@ class Source:
     """The card's published files."""
     views: Sequence[str] | None = None
     """The views to keep. A stage that finds what a name stands for, such as a whole cell, spells it out."""
+    masked: bool = False
+    """Whether a mask was found."""
+    new_rows: bool = False
+    """Whether these rows are to be assigned by a stored model, so that any few of the views will do."""
     findings: list[str] = field(default_factory=list)
     """How the files were understood, for `inspect`. Each stage adds to these and to the warnings."""
     warnings: list[str] = field(default_factory=list)

@@ -5,47 +5,122 @@ from dataclasses import replace
 
 import numpy as np
 
-from bench.data.dataset import Dataset
-from bench.data.prepare.scaling import automatic_rule, fit_scaling
+from bench.data.dataset import Dataset, Split
+from bench.data.prepare.encoding import Encoding
+from bench.data.prepare.scaling import automatic_rule, check_counts, fit_scaling, medians
 from bench.errors import InputError
+from bench.record import ViewFacts
 from methods.parts.scalings import rescale, scaling_arrays
+from methods.view import CHUNK_CELLS, Scaling, View
+
+Arrays = Mapping[str, np.ndarray]
 
 
 def prepare(data: Dataset) -> Dataset:
-    facts = [
-        own.model_copy(update={"scaling": automatic_rule(data.train.rows_of(at))})
-        if own.scaling == "auto"
-        else own
-        for at, own in enumerate(data.view_facts)
-    ]
-    return _scaled(replace(data, view_facts=facts))
+    encodings = {
+        facts.name: Encoding.fitted(data.train.rows_of(position), facts.columns or [], levels)
+        for position, (facts, levels) in enumerate(zip(data.view_facts, data.train.levels))
+        if any(split.levels[position] for split in data.splits)
+    }
+    data = _scaled(replace(_encoded(data, encodings), rules=[facts.scaling for facts in data.view_facts]))
+    if not data.empty_cells:
+        return data
+    counts = ", ".join(f"{count:,} in {name}" for name, count in data.empty_cells.items())
+    return replace(data, note=f"{data.note} Empty cells were filled with column medians: {counts}.".strip())
 
 
 def with_absent(data: Dataset, present: Sequence[np.ndarray]) -> Dataset:
-    """Erase what the n x V masks hide, one a split, and fit the same rules afresh on what is left."""
+    """Erase what the n x V masks hide, one a split, and fill and scale afresh by what is left."""
     return _scaled(data.with_splits([split.without(mask) for split, mask in zip(data.splits, present)]))
 
 
 def preparation_arrays(data: Dataset) -> dict[str, np.ndarray]:
-    """All that was fitted, for `prepare_like` to prepare new rows with."""
-    return scaling_arrays([view.scalings[0] for view in data.train.views])
+    """All that was fitted, for `prepare_like` to treat new rows with."""
+    arrays = scaling_arrays([view.scalings[0] for view in data.train.views])
+    for position, view in enumerate(data.train.views):
+        if view.name in data.encodings:
+            arrays[f"encoding.{position}"] = np.array(data.encodings[view.name].model_dump_json())
+        # New rows of a table may have gaps though these had none. Of a large one, a sample will do.
+        if not data.empty_cells and data.view_facts[position].columns:
+            own = data.train.rows_of(position)
+            sample = own.take(np.arange(0, len(own), 1 + len(own) * own.width // CHUNK_CELLS))
+            arrays[f"medians.{position}"] = medians(sample)
+    return arrays
 
 
-def prepare_like(data: Dataset, arrays: Mapping[str, np.ndarray]) -> Dataset:
+def stored_encodings(fitted: Sequence[ViewFacts], arrays: Arrays) -> dict[str, Encoding]:
+    return {
+        facts.name: Encoding.model_validate_json(str(arrays[f"encoding.{position}"]))
+        for position, facts in enumerate(fitted)
+        if f"encoding.{position}" in arrays
+    }
+
+
+def prepare_like(data: Dataset, fitted: Sequence[ViewFacts], arrays: Arrays) -> Dataset:
     """As the rows were that `preparation_arrays` describes, never by the new rows' own statistics."""
-    return data.with_splits([replace(split, views=rescale(split.views, arrays)) for split in data.splits])
+    data, arrays = _encoded(data, stored_encodings(fitted, arrays)), dict(arrays)
+    for position, facts in enumerate(fitted):
+        check_counts(facts.scaling, data.train.views[position], data.source)
+        if facts.name in data.empty_cells and f"scaling.{position}.fill" not in arrays:
+            if f"medians.{position}" not in arrays:
+                raise InputError(
+                    f"{data.source}: view {facts.name!r} has empty cells, and the model has no medians of it"
+                )
+            arrays[f"scaling.{position}.fill"] = arrays[f"medians.{position}"]
+    return replace(
+        data, train=replace(data.train, views=rescale(data.train.views, arrays)), view_facts=fitted
+    )
+
+
+def _encoded(data: Dataset, encodings: Mapping[str, Encoding]) -> Dataset:
+    def encoded(split: Split) -> Split:
+        views = list(split.views)
+        for position, (view, levels) in enumerate(zip(split.views, split.levels)):
+            if view.name in encodings:
+                views[position] = encodings[view.name].apply(view, levels)
+                if split.present is not None:
+                    views[position] = views[position].erased(split.present[:, position])
+            elif levels:
+                raise InputError(
+                    f"{data.source}: view {view.name!r} holds text, but the model's held numbers"
+                )
+        return replace(split, views=views, levels=())
+
+    names = {view: encoding.names for view, encoding in encodings.items()}
+    facts = [
+        own.model_copy(update={"columns": names[own.name], "width": len(names[own.name])})
+        if own.name in names
+        else own
+        for own in data.view_facts
+    ]
+    return replace(data, view_facts=facts, encodings=encodings).with_splits(list(map(encoded, data.splits)))
 
 
 def _scaled(data: Dataset) -> Dataset:
-    scalings = []
-    for position, facts in enumerate(data.view_facts):
-        view = replace(data.train.rows_of(position), scalings=())
-        if not len(view):
-            raise InputError(f"{data.source}: no row that is fitted has the view {view.name!r}")
-        scalings.append(fit_scaling(facts.scaling, view, data.source))
-    return data.with_splits(
-        [
-            replace(split, views=[replace(view, scalings=(own,)) for view, own in zip(split.views, scalings)])
-            for split in data.splits
-        ]
-    )
+    facts, scalings = [], []
+    for position, own in enumerate(data.view_facts):
+        asked = data.rules[position] if data.rules else own.scaling
+        rule, scaling = _fitted(asked, replace(data.train.rows_of(position), scalings=()), data)
+        check_counts(rule, data.scored.views[position], data.source)
+        facts.append(own.model_copy(update={"scaling": rule}))
+        scalings.append(scaling)
+    splits = [
+        replace(split, views=[replace(view, scalings=(own,)) for view, own in zip(split.views, scalings)])
+        for split in data.splits
+    ]
+    return replace(data, view_facts=facts).with_splits(splits)
+
+
+def _fitted(rule: str, view: View, data: Dataset) -> tuple[str, Scaling]:
+    if not len(view):
+        raise InputError(f"{data.source}: no row that is fitted has the view {view.name!r}")
+    fill = medians(view) if data.empty_cells else None
+    view = view if fill is None else view.scaled(Scaling(fill=fill))
+    made = data.encodings[view.name].made if view.name in data.encodings else None
+    if rule == "auto":
+        rule = automatic_rule(view) if made is None else "none" if made.all() else "standard"
+    scaling = fit_scaling(rule, view, data.source)
+    if made is not None and rule == "standard":
+        # As it is, a block weighs about as much as one column. Standardised, its rarest terms would decide.
+        scaling = Scaling(np.where(made, 0, scaling.offset), np.where(made, 1, scaling.divisor))
+    return rule, replace(scaling, fill=fill)

@@ -1,10 +1,13 @@
 """The named scalings, and the rule that picks one for a view."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 import numpy as np
 
 from bench.errors import InputError
 from methods.parts.scalings import is_count_like, standard, unit_interval
-from methods.view import Scaling, View, nonzero
+from methods.view import Matrix, Scaling, View, nonzero, row_chunks
 
 # Squared distances between larger values overflow float32.
 LARGEST_UNSCALED = 1e15
@@ -17,6 +20,7 @@ def automatic_rule(view: View) -> str:
 
 
 def fit_scaling(rule: str, view: View, where: str) -> Scaling:
+    check_counts(rule, view, where)
     match rule:
         case "standard":
             return standard(view)
@@ -24,15 +28,50 @@ def fit_scaling(rule: str, view: View, where: str) -> Scaling:
             return unit_interval(view)
         case "unit_rows":
             return Scaling(unit_rows=True)
+        case "log_counts":
+            totals = np.concatenate([block.sum(axis=1) for block in _blocks(view)])
+            return Scaling(log_total=np.array(np.median(totals[totals > 0]) if totals.any() else 1.0))
+        case "clr":
+            return Scaling(log_ratios=True)
         case "pixels":
             return _pixels(view)
     _check_unscaled(view, where)
     return Scaling()
 
 
+def check_counts(rule: str, view: View, where: str) -> None:
+    if rule in ("log_counts", "clr") and _span(view)[0] < 0:
+        raise InputError(
+            f"{where}: view {view.name!r} has negative values, but {rule} is for counts; "
+            "a card can give each view its own scaling"
+        )
+
+
+def medians(view: View) -> np.ndarray:
+    """Of each column's values; 0 if it has none."""
+    values, found = replace(view, scalings=()).matrix(dtype=np.float64), np.zeros(view.width)
+    # A column that is mostly zeros need not be made dense to know its median.
+    columns = np.flatnonzero(2 * (values != 0).sum(axis=0) >= len(view))
+    block = values[:, columns] if isinstance(values, np.ndarray) else values[:, columns].toarray()
+    found[columns] = np.ma.median(np.ma.masked_invalid(block), axis=0).filled(0) if columns.size else 0
+    return found
+
+
+def _blocks(view: View) -> Iterator[Matrix]:
+    return (
+        view.matrix(rows, np.float64) for rows in ([slice(None)] if view.is_sparse else row_chunks([view]))
+    )
+
+
+def _span(view: View) -> tuple[float, float]:
+    """The lowest stored value or else 0, and the highest."""
+    values = view.stored if isinstance(view.stored, np.ndarray) else np.append(view.stored.data, 0)
+    return min(0.0, float(np.fmin.reduce(values, axis=None))), float(np.fmax.reduce(values, axis=None))
+
+
 def _pixels(view: View) -> Scaling:
     """To [0, 1] by one range for the whole view, so that the picture keeps its look."""
-    low, high = min(float(view.stored.min()), 0.0), float(view.stored.max())
+    low, high = _span(view)
     if view.stored.dtype == np.uint8 and high > 127:
         high = 255.0
     if low == 0 and 0.5 <= high <= 1:
@@ -42,7 +81,7 @@ def _pixels(view: View) -> Scaling:
 
 def _check_unscaled(view: View, where: str) -> None:
     if view.stored.dtype.itemsize > 2:
-        largest = max(float(view.stored.max()), -float(view.stored.min()))
+        largest = max(map(abs, _span(view)))
         if largest > LARGEST_UNSCALED:
             raise InputError(
                 f"{where}: view {view.name!r} has values of size {largest:.3g}, too large to use unscaled; "

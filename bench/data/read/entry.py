@@ -14,6 +14,9 @@ class Entry:
     """An array, dense or sparse, a data frame, or the `Cells` of a text or sheet. None if unreadable."""
     cell: str | None = None
     """The name of the cell array or list that holds it."""
+    ids: list[str] | None = None
+    columns: list[str] | None = None
+    """With `ids`, the names that the file itself gives to the array's rows and columns."""
     warning: str = ""
 
     @property

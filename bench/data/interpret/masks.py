@@ -1,0 +1,141 @@
+"""Arrays that say which rows have which views: n x V masks, and lists of rows."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import numpy as np
+
+from bench.data import limits
+from bench.data.interpret.hints import family
+from bench.data.join.gaps import mask_columns
+from bench.data.locate.source import Source
+from bench.data.names import find_name
+from bench.data.part import Part
+from bench.data.read.entry import Entry, describe
+from bench.errors import InputError
+from methods.view import View, row_chunks
+
+MASK_NAME = re.compile(r"(?i)mask|missing|absent|present|presence|observed|availab|indicator|folds|percent")
+MARKS_ABSENT = re.compile(r"(?i)(is_?)?(missing|absent)(_?(views?|rows|idx|index))?_?[0-9]*")
+
+
+def is_binary(entry: Entry) -> bool:
+    """Whether its shape and values would do for a mask."""
+    if entry.values.dtype.kind not in "biuf" or not 0 < min(entry.shape, default=0) <= limits.MAX_VIEWS:
+        return False
+    return len(entry.shape) <= 2 and bool(np.isin(entry.flat(), (0, 1)).all())
+
+
+def is_mask(entry: Entry, asked: object = None) -> bool:
+    if isinstance(asked, str) and find_name(asked, [entry.name, family(entry)]):
+        return True
+    return bool(MASK_NAME.search(entry.name)) and entry.is_matrix and is_binary(entry)
+
+
+def apply_mask(
+    views: list[Part], names: Sequence[str], stated: list[Entry], others: list[Entry], source: Source
+) -> list[Entry]:
+    """Mark the rows that lack each view, and return the arrays that say so.
+
+    `names` are those of all views, in the order of a mask's columns. A `stated` mask is always applied;
+    any other array only if the rows that it marks are blank, which also tells which way to read it.
+    """
+    request, n = source.request, len(views[0])
+    if request.mask_file or request.unmasked:
+        return []
+    groups = [stated] if stated else [list(group) for _, group in groupby(others, family)]
+    for group in groups:
+        readings = [mask for mask in _readings(group, n, request.fold) if mask.shape[1] == len(names) > 1]
+        if not readings and stated:
+            raise InputError(
+                f"{source.where}: {describe(stated)} is no mask of {n} rows and {len(names)} views; "
+                "--mask none leaves it out"
+            )
+        if not readings or any(part.features.name not in names for part in views):
+            continue
+        columns = mask_columns([part.features.name for part in views], group[0].columns, names)
+        blank = np.column_stack([blank_rows(part.features) for part in views])
+        fitting = (own for mask in readings if (own := _fit(mask, columns, blank)) is not None)
+        if (present := next(fitting, readings[0][:, columns] if stated else None)) is not None:
+            for part, has in zip(views, present.T):
+                part.present = has
+            _note(group, source)
+            return group
+    return []
+
+
+def given_mask(entries: list[Entry], where: str, source: Source) -> Part:
+    """Of a file of masks."""
+    usable = [entry for entry in entries if entry.long_axes and not entry.is_text]
+    group = [entry for entry in usable if is_mask(entry)] or usable
+    n = max((max(entry.shape) if is_binary(entry) else int(entry.flat().max()) for entry in group), default=0)
+    sound = all(is_binary(entry) or entry.is_vector for entry in group) and n <= limits.MAX_ROWS
+    if not sound or (mask := next(_readings(group, n, source.request.fold), None)) is None:
+        raise InputError(
+            f"{where} should hold masks of 0 and 1, a row a sample, but holds {describe(entries)}"
+        )
+    _note(group, source)
+    return Part(where, ids=group[0].ids, mask=mask, split=None, columns=group[0].columns)
+
+
+def _note(group: list[Entry], source: Source) -> None:
+    folds = len(group) if group[0].is_matrix else 1
+    if (fold := source.request.fold or 1) > folds:
+        raise InputError(f"{source.where}: --fold {fold} was asked for, but there are {folds} masks")
+    source.masked = True
+    source.findings.append(
+        f"which rows have which views: {describe(group[fold - 1 : fold] if folds > 1 else group)}"
+    )
+    if folds > 1 and source.request.fold is None:
+        source.warnings.append(f"using the first of {folds} masks; --fold chooses another")
+
+
+def _readings(group: list[Entry], n: int, fold: int | None) -> Iterator[np.ndarray]:
+    """What the arrays may mean, as n x V booleans of the rows present, the likeliest first."""
+    if not group or any(entry.values is None or entry.values.dtype.kind not in "biuf" for entry in group):
+        return
+    masks = []
+    if all(entry.is_matrix and n in entry.shape and is_binary(entry) for entry in group):
+        entry = group[min(fold or 1, len(group)) - 1]
+        mask = entry.flat().reshape(entry.shape) > 0
+        masks = [mask if len(mask) == n else mask.T]
+    elif all(entry.is_vector and n in entry.shape and is_binary(entry) for entry in group):
+        masks = [np.column_stack([entry.flat() > 0 for entry in group])]
+    elif all(entry.long_axes <= 1 for entry in group):
+        lists = [entry.flat() for entry in group]
+        # MATLAB counts rows from 1.
+        for numbers in (np.arange(1, n + 1), np.arange(n)):
+            if np.isin(np.concatenate(lists), numbers).all():
+                masks.append(np.column_stack([np.isin(numbers, rows) for rows in lists]))
+    for mask in masks:
+        inverted = MARKS_ABSENT.fullmatch(group[0].name) or (
+            not mask.any(axis=1).all() and not mask.all(axis=1).any()
+        )
+        yield from (~mask, mask) if inverted else (mask, ~mask)
+
+
+def _fit(mask: np.ndarray, columns: list[int], blank: np.ndarray) -> np.ndarray | None:
+    """The views' columns of a mask, if it marks blank rows alone. They may lie in another order."""
+    if mask.all():
+        return None
+    if np.all(mask[:, columns] | blank):
+        return mask[:, columns]
+    return ~blank if all((mask == ~own[:, None]).all(axis=0).any() for own in blank.T) else None
+
+
+def blank_rows(view: View) -> np.ndarray:
+    """Those that hold nothing but zeros and NaN."""
+    chunks = [slice(None)] if view.is_sparse else row_chunks([view])
+    return np.concatenate([(abs(view.matrix(rows, np.float64)) > 0).sum(axis=1) == 0 for rows in chunks])
+
+
+def unnamed_mask(views: list[Part], source: Source) -> list[Part]:
+    """The views without one that only marks the blank rows of the others."""
+    for part in views if not source.masked else ():
+        view, rest = part.features, [other for other in views if other is not part]
+        if view.width == len(rest) and all(len(other) == len(part) for other in rest):
+            entry = Entry(view.name, view.stored)
+            if apply_mask(rest, [other.features.name for other in rest], [], [entry], source):
+                return rest
+    return views

@@ -1,0 +1,141 @@
+"""Rows that lack a view, and scattered empty cells."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bench.data.dataset import Split
+from bench.data.join.ids import order_by_id
+from bench.data.join.rows import Rows
+from bench.data.locate.source import Source
+from bench.data.names import find_name
+from bench.data.part import Part
+from bench.errors import InputError
+from methods.view import row_chunks
+
+
+def mask_columns(views: Sequence[str], header: Sequence[str] | None, order: Sequence[str]) -> list[int]:
+    """A mask's column for each view: by name if its header has them all, else by place in `order`."""
+    names = header if header and all(find_name(view, header) for view in views) else order
+    return [names.index(find_name(view, names) or view) for view in views]
+
+
+def hide(splits: list[Rows], given: Part, source: Source) -> None:
+    """Apply the mask of `--mask`, which covers all splits."""
+    assert given.mask is not None
+    names, sizes, mask = list(splits[0].views), [rows.n for rows in splits], given.mask
+    if (ids := [name for rows in splits for name in rows.ids or ()]) and given.ids:
+        order = order_by_id(given, ids, "the data", source)
+        mask = mask if order is None else mask[order[order >= 0]]
+    by_name = all(find_name(name, given.columns or ()) for name in names)
+    if len(mask) != sum(sizes) or not (by_name or mask.shape[1] == len(names)):
+        raise InputError(
+            f"{given.where} masks {len(mask)} rows of {mask.shape[1]} views, "
+            f"but the data has {sum(sizes)} rows of {len(names)}"
+        )
+    for rows, own in zip(splits, np.split(mask, np.cumsum(sizes)[:-1])):
+        for name, column in zip(names, mask_columns(names, given.columns, names)):
+            rows.views[name] = rows.views[name].taken(np.where(own[:, column], np.arange(rows.n), -1))
+
+
+def without_absent(rows: Rows, source: Source) -> tuple[Split, dict[str, int]]:
+    """The split, with labels as they were found, and each view's count of cells to fill."""
+    parts, request = list(rows.views.values()), source.request
+    scans = [_scan(part) for part in parts]
+    listed = np.column_stack(
+        [np.ones(rows.n, bool) if part.present is None else part.present for part in parts]
+    )
+    present = listed & ~np.column_stack([empty for empty, _ in scans])
+    kept = present.all(axis=1) if request.rows == "shared" else np.ones(rows.n, bool)
+    if request.fill:
+        # A row with no values at all can only be filled cell by cell.
+        present |= listed & ~present.any(axis=1, keepdims=True)
+    _check_overlap(present, kept, rows.ids, source)
+    gaps = np.column_stack([counts for _, counts in scans]) * (present & kept[:, None])
+    if gaps.any() and not request.fill:
+        raise InputError(_about_gaps(parts, gaps))
+
+    labels = None if rows.labels is None else rows.labels.labels
+    split = Split([part.features for part in parts], labels, rows.ids, rows.images).without(present)
+    if not kept.all():
+        source.findings.append(f"--rows shared leaves out {np.sum(~kept):,} of {rows.n:,} rows")
+        split = _only(split, np.flatnonzero(kept))
+    counts = {name: int(count) for name, count in zip(rows.views, gaps.sum(axis=0)) if count}
+    return replace(split, levels=[part.levels for part in parts]), counts
+
+
+def about_absent(split: Split) -> list[str]:
+    if split.present is None:
+        return []
+    lacking = zip(split.views, np.sum(~split.present, axis=0))
+    counts = ", ".join(f"{count:,} lack {view.name}" for view, count in lacking if count)
+    whole = int(split.present.all(axis=1).sum())
+    way_out = f"; --rows shared keeps the {whole:,} complete ones" if whole else ""
+    return [f"{len(split) - whole:,} of {len(split):,} rows lack a view ({counts}){way_out}"]
+
+
+def _scan(part: Part) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, whether all its cells are empty, and how many of its numbers are."""
+    for fault in part.faults.values():
+        raise InputError(fault)
+    view = part.features
+    empty, counts = np.zeros(len(view), bool), np.zeros(len(view), int)
+    numeric = np.setdiff1d(np.arange(view.width), list(part.levels))
+    for rows in row_chunks([view]) if view.stored.dtype.kind == "f" else ():
+        block = view.stored[rows if view.order is None else view.order[rows]]
+        if np.isfinite(block if isinstance(block, np.ndarray) else block.data).all():
+            continue
+        block = block if isinstance(block, np.ndarray) else block.toarray()
+        for row, column in np.argwhere(np.isinf(block)):
+            if part.present is None or part.present[rows.start + row]:
+                place = _place(part, rows.start + row, column)
+                raise InputError(
+                    f"{part.where}: view {view.name!r} has infinity in {place}; replace such values"
+                )
+        gaps = np.isnan(block)
+        empty[rows], counts[rows] = gaps.all(axis=1), gaps[:, numeric].sum(axis=1)
+    return empty, counts
+
+
+def _place(part: Part, row: int, column: int) -> str:
+    order = part.features.order
+    return part.place_of(row if order is None else order[row], column)
+
+
+def _about_gaps(parts: list[Part], gaps: np.ndarray) -> str:
+    position, row = np.argwhere(gaps.T)[0]
+    part, total = parts[position], gaps.sum()
+    column = next(
+        at for at in np.flatnonzero(np.isnan(part.features[row : row + 1])) if at not in part.levels
+    )
+    counts = ", ".join(
+        f"{count:,} in {each.features.name}" for each, count in zip(parts, gaps.sum(axis=0)) if count
+    )
+    return (
+        f"{part.where} has no value or NaN in {_place(part, row, column)}, and the data has "
+        f"{total:,} empty cell{'s' * int(total > 1)} ({counts}); --fill median fills them"
+    )
+
+
+def _check_overlap(present: np.ndarray, kept: np.ndarray, ids: Sequence[str] | None, source: Source) -> None:
+    if not source.new_rows and present.shape[1] > 1 and present.sum(axis=1).max() < 2:
+        raise InputError(f"{source.where}: no row is in two views, so nothing ties the views together")
+    if not kept.any():
+        raise InputError(f"{source.where}: no row has all views, so --rows shared keeps none")
+    if (bare := np.flatnonzero(kept & ~present.any(axis=1))).size:
+        first = f"row {bare[0] + 1}" if ids is None else repr(ids[bare[0]])
+        which = f"{first} has" if len(bare) == 1 else f"{len(bare):,} rows, such as {first}, have"
+        raise InputError(
+            f"{source.where}: {which} no view; --rows shared leaves out the rows that lack any, "
+            "and --fill median fills empty cells"
+        )
+
+
+def _only(split: Split, rows: np.ndarray) -> Split:
+    """Rows that had no ids keep their numbers."""
+    return Split(
+        [view.take(rows) for view in split.views],
+        None if split.labels is None else split.labels[rows],
+        [str(row) if split.ids is None else split.ids[row] for row in rows],
+    )
