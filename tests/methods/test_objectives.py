@@ -275,7 +275,10 @@ def test_beta_vae():
     assert_steps_follow(steps_of(method, task(images=True)), train=train)
 
 
-def test_vade():
+def test_vade(monkeypatch):
+    # Wide components overlap, so that the memberships' entropy counts.
+    monkeypatch.setattr("methods.vade.LEAST_VARIANCE", 1.0)
+
     def code_of(step):
         return posterior(step.network.clusterer.encoder(torch.cat(step.batch, dim=1)))
 

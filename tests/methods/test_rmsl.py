@@ -102,6 +102,18 @@ def test_the_rounds_are_those_of_the_plain_updates(first_penalty):
     torch.testing.assert_close(found.double(), plain_rounds(method, xs), atol=1e-4, rtol=1e-3)
 
 
+def test_a_views_gap_is_the_largest_row_sum_of_its_distance_from_its_low_rank_copy():
+    torch.manual_seed(0)
+    branch, latent = Branch(View.of(samples(6).T.numpy()), RMSL(latent_dim=6), "cpu"), torch.rand(6, N)
+    branch.train_network(latent)
+
+    gap = branch.represent(latent, mu=2)
+
+    assert gap == pytest.approx(
+        float(matrix_norm(branch.z - threshold(branch.z, 0.7 / 2), torch.inf)), rel=1e-3
+    )
+
+
 def test_a_row_limit_bounds_the_memory():
     small, large = (Task.of([np.zeros((rows, 1))], 2) for rows in (100, 1000))
 
