@@ -34,7 +34,9 @@ def test_the_information_loss_rewards_mutual_information_and_nine_times_each_ent
 
 
 def test_the_discrepancy_in_float32_is_the_plain_mmd_in_float64():
-    codes = softmax(np.random.default_rng(0).normal(size=(3, 20, 4)) + 2 * np.eye(4)[:3, None], axis=2)
+    codes = softmax(
+        np.random.default_rng(0).normal(size=(3, 20, 4)) + np.diag([0, 2, 5, 0])[:3, None], axis=2
+    )
     expected = sum(plain_mmds(codes))
 
     assert discrepancy(torch.tensor(codes).float()).item() == pytest.approx(expected, rel=1e-4)

@@ -1,6 +1,8 @@
 """What the methods that take absent views promise. A new one joins these tests by declaring it."""
 
+import sys
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ import torch
 from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
-from methods import dcp, hsacc
+from methods import dcp, divide, hsacc, sure
 from methods.base import Context, Declined, Task
 from methods.catalogue import catalogue
 from tests.plain.soft_codes import codes_and_errors, predicted
@@ -87,3 +89,47 @@ def test_the_first_view_is_recovered_from_those_present_and_the_others_from_it(m
 
     expected = np.hstack([first, z[1], predicted(network, first, 0, 2), z[3]])
     np.testing.assert_allclose(embedding.detach(), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(("name", "flag"), [("dcp", "predict"), ("hsacc", "predict"), ("divide", "walk")])
+def test_training_sees_whole_rows_only_and_changes_its_loss_after_the_warmup(name, flag, monkeypatch):
+    method, calls = quick(name, epochs=5, warmup_epochs=2), []
+    network = sys.modules[type(method).__module__].Network
+    loss = network.loss
+
+    def spy(self, batch, *settings, **flags):
+        calls.append((len(batch[0]), flags[flag]))
+        return loss(self, batch, *settings, **flags)
+
+    monkeypatch.setattr(network, "loss", spy)
+    method.run(incomplete(20, 2)[0], Context())
+
+    assert calls == [(10, False)] * 2 + [(10, True)] * 3
+
+
+@pytest.mark.parametrize(
+    ("build", "loss"),
+    [
+        (dcp.Network, lambda network, views: network.loss(views, True)),
+        (hsacc.Network, lambda network, views: network.loss(views, True)),
+        (divide.Network, lambda network, views: network.loss(views, 0.5, True)),
+        (partial(sure.Network, n_donors=1), lambda network, views: network.loss(views, 2, True)[0]),
+    ],
+    ids=["dcp", "hsacc", "divide", "sure"],
+)
+def test_no_term_of_a_loss_is_cut_off_from_the_gradient(build, loss, monkeypatch):
+    monkeypatch.setattr(torch.Tensor, "float", torch.Tensor.double)
+    torch.manual_seed(0)
+    network, views = build([3, 3], [8], 4).double(), list(torch.rand(2, 9, 3).double())
+    weights = next(network.parameters())
+    start, direction = weights.detach().clone(), torch.randn_like(weights)
+
+    def at(distance):
+        torch.manual_seed(1)
+        weights.data = start + distance * direction
+        return loss(network, views)
+
+    slope = (at(1e-6) - at(-1e-6)).item() / 2e-6
+    (gradient,) = torch.autograd.grad(at(0), weights)
+
+    assert (gradient * direction).sum().item() == pytest.approx(slope, abs=1e-6)
