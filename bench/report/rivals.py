@@ -57,16 +57,15 @@ def _missing(
     if short:
         most = max(run.seed for run in short) + 1
         lacking = ", ".join(sorted({run.method for run in short}))
-        notes.append(
-            f"Cells with too few seeds are left out, of {lacking}; they have at most {most} (--seeds)."
-        )
+        notes.append(f"Left out for missing seeds: cells of {lacking}. Try --seeds {most}.")
     gaps = {
         row.label: [c.label for c in grid.columns if c in met and (row, c) not in grid.runs]
         for row in grid.rows
     }
     for labels in grouped((label for label in gaps if gaps[label]), lambda label: tuple(gaps[label])):
         notes.append(f"Missing for {', '.join(labels)}: {', '.join(gaps[labels[0]])}.")
-    if met and (absent := {run.method for run in candidates} - {row.sample.method for row in grid.rows}):
+    named = {run.method for run in [*grid.records, *short]}
+    if met and (absent := {run.method for run in candidates} - named):
         notes.append(f"Missing on all these data: {', '.join(sorted(absent))}.")
     return notes
 
@@ -122,12 +121,12 @@ class Comparison:
         board = leaderboard_sheet(self.standings, with_times=False)
         rows = []
         for line, entries in zip(self.standings.lines, board.rows):
-            tally = ["-"] * 3 if line.row is self.row else map(str, self.standings.tally(self.row, line.row))
-            rows.append([*entries, *map(Entry, tally)])
+            tally = " / ".join(map(str, self.standings.tally(self.row, line.row)))
+            rows.append([*entries, Entry("-" if line.row is self.row else tally)])
         return replace(
             board,
-            caption=f"{board.caption} Wins, ties and losses are those of {self.row.label} against each row.",
-            header=[*board.header, *map(Entry, ("Wins", "Ties", "Losses"))],
+            caption=f"{board.caption} W / T / L: wins, ties and losses of {self.row.label} against each row.",
+            header=[*board.header, Entry("W / T / L")],
             rows=rows,
             notes=[*board.notes, *self.selection.notes],
         )

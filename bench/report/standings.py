@@ -44,12 +44,15 @@ class Standings:
         scores = scores.reshape(len(board.columns), len(rows))
         scored = ~np.isnan(scores)
         self.rows = [row for row, kept in zip(rows, scored.any(axis=0)) if kept]
-        self.columns = [column for column, kept in zip(board.columns, scored.any(axis=1)) if kept]
-        self.scores = scores[np.ix_(scored.any(axis=1), scored.any(axis=0))]
+        # A column with one result holds no game, and is no evidence unless there is nothing else.
+        used = scored.sum(axis=1) >= min(2, max(1, scored.sum(axis=1).max(initial=0)))
+        self.columns = [column for column, kept in zip(board.columns, used) if kept]
+        self.scores = scores[np.ix_(used, scored.any(axis=0))]
         self.games = games(self.scores)
         self.data_sets = sorted({column.name for column in self.columns})
         self._names = np.array([column.name for column in self.columns])
-        anchors = [row for row in self.rows if row.sample.method == ANCHOR]
+        playing = ~np.isnan(self.scores).all(axis=0)
+        anchors = [row for row, plays in zip(self.rows, playing) if plays and row.sample.method == ANCHOR]
         self.anchor = min(anchors, key=lambda row: len(row.sample.overrides), default=None)
 
     @classmethod

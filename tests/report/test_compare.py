@@ -23,7 +23,7 @@ def test_wins_ties_and_losses_are_counted_on_our_seeds_alone():
     comparison = compared(*(run for data in scores for run in seeds("kmeans_concat", scores[data], data)))
     sheet = comparison.sheet()
 
-    assert [entry.text for entry in sheet.rows[1][-3:]] == ["2", "1", "0"]
+    assert sheet.rows[1][-1].text == "2 / 1 / 0"
     assert comparison.summary().startswith("ours: rating 127") and "place 1 of 2" in comparison.summary()
     assert "time" not in " ".join([*(entry.text for entry in sheet.header), *sheet.notes])
 
@@ -57,7 +57,7 @@ def test_a_cell_short_of_seeds_is_named_but_one_timeout_stands_for_its_cell():
 
     assert (tallies["msrl"], tallies["cmvc"]) == ((1, 0, 0), (0, 0, 1))
     assert "Missing for msrl: a." in comparison.selection.notes
-    assert any("too few seeds" in note and "msrl" in note for note in comparison.selection.notes)
+    assert any("missing seeds" in note and "msrl" in note for note in comparison.selection.notes)
 
 
 def test_compare_runs_only_the_method_and_writes_the_papers_table(tmp_path, command, monkeypatch):

@@ -80,9 +80,9 @@ def test_a_run_that_does_not_finish_loses_even_beside_a_good_seed(tmp_path, stat
 
 def test_a_skipped_or_absent_cell_gives_no_game(tmp_path):
     runs = [*against_anchor([0.9, 0.1, "skipped"]), record(ANCHOR, "alone")]
-    line = leaderboard(tmp_path, runs).loc["rival"]
+    lines = leaderboard(tmp_path, runs)
 
-    assert (line.rating, line.datasets, line.mean_rank) == (1000, 2, 1.5)
+    assert lines[["rating", "datasets", "mean_rank"]].to_numpy().tolist() == [[1000, 2, 1.5]] * 2
 
 
 def test_a_data_set_weighs_the_same_however_many_seeds_and_columns_it_has(tmp_path):
