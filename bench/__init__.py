@@ -1,6 +1,6 @@
 """A label-blind benchmark for multiview clustering: `load`, `run`, `table` and `predict`."""
 
-import importlib
+import importlib.util
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -26,4 +26,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'bench' has no attribute {name!r}")
+    if (methods := importlib.util.find_spec("methods")) and methods.submodule_search_locations is None:
+        raise ImportError(
+            f"{methods.origin} hides the package `methods`, which bench needs; rename that file"
+        )
     return getattr(importlib.import_module(_HOMES[name]), name)

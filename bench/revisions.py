@@ -65,16 +65,21 @@ def module_file(name: str) -> Path | None:
     return next(reversed(_files_along(name, _homes(name))), None)
 
 
-def imports_torch(files: Sequence[Path]) -> bool:
-    """Our own files import torch at the top or can do without it; a user's may do so anywhere."""
-    seen = list(files)
-    for file in seen:
-        for name, _ in _imports(file.read_bytes(), in_functions=not file.is_relative_to(_METHODS)):
-            if name.startswith(_TORCH_USERS):
-                return True
-            if name.startswith("methods."):
-                seen += [module for module in _files_along(name, [_METHODS.parent]) if module not in seen]
+def imports_torch(files: Sequence[Path], modules: Iterable[str] = ()) -> bool:
+    """Whether these files or modules do, directly or through the files of `methods`."""
+    waiting, seen = [*modules, *(name for file in files for name in _needs(file))], set(files)
+    for name in waiting:
+        if name.startswith(_TORCH_USERS):
+            return True
+        ours = _files_along(name, [_METHODS.parent]) if name.startswith("methods.") else []
+        waiting += [needed for file in set(ours) - seen for needed in _needs(file)]
+        seen.update(ours)
     return False
+
+
+def _needs(file: Path) -> list[str]:
+    """Our own files import torch at the top or can do without it; a user's may import it anywhere."""
+    return [name for name, _ in _imports(file.read_bytes(), not file.is_relative_to(_METHODS))]
 
 
 def _homes(name: str, *last_resorts: Path) -> list[Path]:

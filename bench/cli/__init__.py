@@ -4,19 +4,22 @@ Commands import what is heavy inside `main`, so that `--help` stays instant.
 """
 
 import argparse
+import errno
 import importlib
 import logging
 import os
 import pkgutil
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from bench.errors import InputError
 
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="python -m bench", description="A label-blind benchmark for multiview clustering."
+        prog="multiview-bench" if Path(sys.argv[0]).stem == "multiview-bench" else "python -m bench",
+        description="A label-blind benchmark for multiview clustering.",
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in pkgutil.iter_modules(__path__):
@@ -39,11 +42,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     messages.addHandler(handler)
     try:
         return args.command(args)
-    except BrokenPipeError:
-        # The reader, such as `head`, has gone; Python's last flush would complain of it.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
     except (InputError, OSError) as error:
+        if _reader_has_gone(error):
+            # Python's last flush would complain of it.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
         print(f"error: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
@@ -51,3 +54,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
     finally:
         messages.removeHandler(handler)
+
+
+def _reader_has_gone(error: Exception) -> bool:
+    """As `head` does. Windows calls a write to a closed pipe an invalid argument."""
+    invalid = isinstance(error, OSError) and error.errno == errno.EINVAL and error.filename is None
+    return isinstance(error, BrokenPipeError) or (invalid and sys.platform == "win32")

@@ -2,11 +2,13 @@
 
 import argparse
 import json
+import sys
 import textwrap
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from bench.errors import InputError
 from methods.info import Info
 
 Rows = list[dict[str, Any]]
@@ -21,8 +23,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     from tabulate import tabulate
-
-    from bench.errors import InputError
 
     if args.name and args.kind != "methods":
         raise InputError(f"only a method can be named here; for a data set try `inspect {args.name}`")
@@ -40,9 +40,10 @@ def main(args: argparse.Namespace) -> int:
 def _listing(kind: str, data_dir: Path | None) -> tuple[Rows, Rows]:
     """In full for `--json`, and the short form."""
     if kind == "methods":
-        from methods.catalogue import catalogue
+        from methods.catalogue import catalogue, registered
 
         infos = [entry.info for entry in catalogue().values()]
+        infos += filter(None, map(_registered_info, registered()))
         return [asdict(info) for info in infos], [_short_form(info) for info in infos]
     if kind == "suites":
         from bench.locations import SUITES
@@ -60,6 +61,17 @@ def _listing(kind: str, data_dir: Path | None) -> tuple[Rows, Rows]:
 
     rows = backbones()
     return rows, rows
+
+
+def _registered_info(name: str) -> Info | None:
+    """Under the name that finds it. One broken package must not hide the other methods."""
+    from bench.runner.resolve import resolve
+
+    try:
+        return replace(resolve(name).cls.info, name=name)
+    except InputError as error:
+        print(f"Left out: {error}", file=sys.stderr)
+        return None
 
 
 def _short_form(info: Info) -> dict[str, Any]:

@@ -42,6 +42,15 @@ def live_revision(cls: type) -> str:
     return fingerprint(list(_facts(cls, cls.__module__, {})))[:12]
 
 
+def modules_used(cls: type) -> set[str]:
+    """The names of the modules that its code refers to or imports."""
+    seen: dict[int, Any] = {}
+    list(_facts(cls, cls.__module__, seen))
+    codes = [value for value in seen.values() if isinstance(value, types.CodeType)]
+    imported = {name for code in codes for name in _operands(code, "IMPORT_NAME")}
+    return imported | {value.__name__ for value in seen.values() if isinstance(value, types.ModuleType)}
+
+
 def _facts(value: Any, home: str, seen: dict[int, Any]) -> Iterator[str]:
     if isinstance(value, str | bytes | int | float | None):
         yield repr(value)
@@ -94,13 +103,14 @@ def _function_parts(function: types.FunctionType) -> list[Any]:
     codes = [function.__code__]
     for code in codes:
         codes += [constant for constant in code.co_consts if isinstance(constant, types.CodeType)]
-    used = [function.__globals__.get(name) for code in codes for name in _globals_of(code)]
+    names = [name for code in codes for name in _operands(code, "LOAD_GLOBAL", "LOAD_NAME")]
+    used = [function.__globals__.get(name) for name in names]
     enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
     return [function.__code__, function.__defaults__, function.__kwdefaults__, used, enclosed]
 
 
-def _globals_of(code: types.CodeType) -> list[str]:
-    return [step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
+def _operands(code: types.CodeType, *operations: str) -> list[str]:
+    return [step.argval for step in dis.get_instructions(code) if step.opname in operations]
 
 
 def _revision_of(module: types.ModuleType) -> str | None:

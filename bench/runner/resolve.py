@@ -36,6 +36,8 @@ class Resolved:
     """The user's other files that it imports."""
     packed: bytes | None = None
     """The class itself, where another process could not import it."""
+    modules_used: frozenset[str] = frozenset()
+    """The names of those that a packed class needs."""
 
     @cached_property
     def former_revision(self) -> str | None:
@@ -46,12 +48,10 @@ class Resolved:
 
     @cached_property
     def uses_torch(self) -> bool:
-        ours = [base for base in self.cls.__mro__ if base.__module__.startswith("methods.")]
-        files = [*map(inspect.getfile, ours), *self.modules, *({self.file} - {None, NO_FILE})]
-        # A packed class names the modules that it needs.
-        return b"torch" in (self.packed or b"") or revisions.imports_torch(
-            [Path(str(file)) for file in files]
-        )
+        # The bases of a class that adapts another's, or extends one of ours, are in none of its own files.
+        modules = {base.__module__ for base in self.cls.__mro__} | self.modules_used
+        files = [Path(file) for file in (self.file, *self.modules) if file and file != NO_FILE]
+        return revisions.imports_torch(files, modules)
 
 
 def resolve(reference: str | type) -> Resolved:
@@ -108,11 +108,12 @@ def _resolve_class(found: type) -> Resolved:
 
 
 def _resolve_live(found: type) -> Resolved:
-    from bench.runner.live_classes import live_revision, packed
+    from bench.runner.live_classes import live_revision, modules_used, packed
 
     cls = _as_method(found, found.__name__)
     reference = f"{found.__module__}:{found.__qualname__}"
-    return Resolved(reference, cls, f"{cls.info.revision}+{live_revision(found)}", NO_FILE, (), packed(found))
+    revision = f"{cls.info.revision}+{live_revision(found)}"
+    return Resolved(reference, cls, revision, NO_FILE, (), packed(found), frozenset(modules_used(found)))
 
 
 def _resolve_in_file(found: type, reference: str) -> Resolved:

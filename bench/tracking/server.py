@@ -2,6 +2,7 @@
 
 import os
 import socket
+import subprocess
 import sys
 from pathlib import Path
 from typing import NoReturn
@@ -25,4 +26,8 @@ def serve(database: Path, port: int) -> NoReturn:
     # Without these it starts a dozen processes, and looks for artifacts in the current directory.
     arguments += ["--workers", "1", "--no-serve-artifacts", "--uvicorn-opts", "--log-level warning"]
     environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    os.execve(sys.executable, [sys.executable, "-m", "mlflow", "ui", *arguments], environment)
+    command = [sys.executable, "-P", "-m", "mlflow", "ui", *arguments]
+    if sys.platform == "win32":
+        # There `execve` splits arguments at their spaces, and leaves the server detached from the console.
+        sys.exit(subprocess.call(command, env=environment))
+    os.execve(sys.executable, command, environment)

@@ -1,5 +1,6 @@
 """Any scikit-learn clusterer as a `Method`."""
 
+import warnings
 from typing import Any, ClassVar
 
 import numpy as np
@@ -45,7 +46,10 @@ def as_method(estimator_class: Any) -> type[Method]:
         and isinstance(default, str | int | float | None)
         and default not in (np.inf, -np.inf)
     }
-    method = create_model(estimator_class.__name__, __base__=_OnJoinedViews, **settings)
+    with warnings.catch_warnings():
+        # HDBSCAN's `copy` is also the name of a method that pydantic has deprecated.
+        warnings.filterwarnings("ignore", "Field name .* shadows")
+        method = create_model(estimator_class.__name__, __base__=_OnJoinedViews, **settings)
     method.estimator_class = estimator_class
     finds_k = count_parameter(estimator) not in estimator.get_params(deep=False)
     method.info = Info(name=estimator_class.__name__, source=estimator_class.__module__, finds_k=finds_k)

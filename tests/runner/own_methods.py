@@ -86,6 +86,8 @@ class Faulty(Method):
             case "eats_memory":
                 _hoard = [np.ones(2**23) for _ in range(50)]
                 time.sleep(1000)
+            case "stops":
+                breakpoint()
             case "diverges":
                 context.log(loss=float("nan"))
             case "prints":

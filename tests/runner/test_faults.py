@@ -1,9 +1,13 @@
 """A fault in one run becomes that run's outcome, and the grid goes on."""
 
+import re
 from pathlib import Path
 
 import pytest
 
+from bench.runner.coordinator import execute
+from bench.runner.plan import Grid, plan
+from bench.runner.resources import Resources
 from tests.commands import Command, descendants, folder_runs, linux_only, wait_until
 
 pytestmark = linux_only
@@ -12,8 +16,9 @@ OUTCOMES = {
     "raises": ("failed", "KeyError: 'no such thing'"),
     "exits": ("failed", "exited with status 0"),
     "segfaults": ("failed", "SIGSEGV"),
-    "hangs": ("timeout", "after 15 s"),
-    "eats_memory": ("out_of_memory", "more than 1 GiB"),
+    "hangs": ("timeout", "after 8 s"),
+    "eats_memory": ("out_of_memory", "more than 600 MiB"),
+    "stops": ("failed", "add --debug"),
     "diverges": ("failed", "loss became nan"),
     "wrong_length": ("failed", "shape (568,) for 569 rows"),
     "too_large": ("skipped", "needs about 1 TiB"),
@@ -28,7 +33,7 @@ def grid(tmp_path_factory):
     scratch = tmp_path_factory.mktemp("faults")
     entries = ", ".join(f'{{ name = "{FAULTY}", set = {{ fault = "{fault}" }} }}' for fault in OUTCOMES)
     (scratch / "suite.toml").write_text(f'methods = [{entries}]\ndatasets = ["breast_cancer"]\nseeds = 1')
-    limits = ["--timeout", 15, "--max-memory", "1GB", "--jobs", 2]
+    limits = ["--timeout", 8, "--max-memory", "600MB", "--jobs", 2]
     command = Command(
         scratch, "run", "--suite", scratch / "suite.toml", "--results", scratch / "out", "--json", *limits
     )
@@ -55,6 +60,35 @@ def test_the_command_exits_1_with_a_json_line_a_run_and_nothing_left_running(gri
 def test_a_failed_run_keeps_its_traceback(grid):
     assert "own_methods.py" in grid[1]["raises"]["log"]
     assert "own_methods.py" in grid[1]["segfaults"]["log"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "code"),
+    [
+        ("raises", "raise KeyError"),
+        ("exits", "sys.exit"),
+        ("segfaults", "string_at"),
+        ("hangs", "time.sleep"),
+        ("diverges", "context.log"),
+        ("stops", "breakpoint"),
+        ("wrong_length", "def fit"),
+    ],
+)
+def test_a_failure_names_the_users_line_and_the_full_log(grid, fault, code):
+    row = grid[1][fault]
+    line = int(re.findall(r"own_methods\.py:(\d+)", row["reason"])[0])
+
+    assert code in Path(row["method_file"]).read_text().splitlines()[line - 1]
+    assert row["log_file"] in grid[0].err and Path(row["log_file"]).read_text().endswith(row["log"])
+
+
+def test_a_timeout_is_not_repeated_for_the_other_seeds(tmp_path):
+    runs = plan(Grid([FAULTY], ["breast_cancer"], seeds=3, settings={"fault": "hangs"})).runs
+
+    results = execute(runs, Resources(tmp_path, jobs=1, timeout=0.5, mirrored=False))
+
+    assert [result.record.status for result in results] == ["timeout"] * 3
+    assert ["not tried" in result.record.reason for result in results] == [False, True, True]
 
 
 def test_peak_memory_is_that_of_the_run_alone(grid):

@@ -78,7 +78,7 @@ def test_json_has_the_promised_fields_and_mlflow_has_them_by_the_same_names(firs
         assert all(data.params[name] == str(row[name]) for name in ("method", "seed", "data_digest"))
         assert all(data.params[f"settings.{name}"] == str(value) for name, value in row["settings"].items())
         assert data.tags["hardware"] == row["hardware"]
-        assert data.tags["versions.torch"] == row["versions"]["torch"]
+        assert data.tags["versions.numpy"] == row["versions"]["numpy"]
 
 
 def test_training_curves_are_logged(first_grid):

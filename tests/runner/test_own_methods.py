@@ -1,0 +1,279 @@
+"""The loop of someone who develops a method: edit, run, debug, vary."""
+
+import json
+import os
+import subprocess
+import sys
+import types
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.cluster import HDBSCAN, KMeans
+
+import bench
+from bench.cli import main
+from bench.files import checksum
+from bench.record import Record
+from bench.revisions import is_current
+from bench.runner.plan import Grid, plan
+from bench.runner.resolve import method_of, resolve
+from bench.store import Store
+from methods.catalogue import catalogue, registered
+from tests.commands import linux_only
+
+ROOT = Path(__file__).parents[2]
+OURS = """\
+import sys
+from methods.base import Clustering, Info, Method
+{imports}
+
+class Ours(Method):
+    info = Info(name="ours", source="a test", cost="cubic")
+    lam: float = 1
+    widths: list[int] = [8]
+
+    def fit(self, task, context):
+        print("fitting with", self.lam)
+        return Clustering(cut(task.views[0][:][:, 0]), details={{"torch": "torch" in sys.modules}})
+"""
+LONE = OURS.format(imports="def cut(values): return (values > 0).astype(int)")
+CUT = "from knobs.edge import EDGE\n\ndef cut(values):\n    return (values > EDGE).astype(int)\n"
+
+
+@pytest.fixture
+def project(tmp_path):
+    """ours.py imports losses.py, which imports a package."""
+    (tmp_path / "knobs").mkdir()
+    files = {
+        "ours.py": OURS.format(imports="from losses import cut"),
+        "losses.py": CUT,
+        "knobs/__init__.py": "",
+        "knobs/edge.py": "from .base import EDGE",
+        "knobs/base.py": "EDGE = 0",
+        "unused.py": "",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    return tmp_path
+
+
+def spec_of(method, results=None):
+    return plan(Grid([method], ["breast_cancer"], seeds=1), results).runs[0].spec
+
+
+def arguments(project, *more):
+    grid = ["--methods", f"{project / 'ours.py'}:Ours", "--datasets", "breast_cancer", "--seeds", "1"]
+    return ["run", *grid, "--results", str(project / "results"), "--json", *more]
+
+
+def rows(capsys):
+    return [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+
+
+def blobs(n=90):
+    return [np.eye(3)[np.arange(n) % 3] + np.random.default_rng(0).normal(0, 0.02, (n, 3))]
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "same"),
+    [
+        ("losses.py", CUT.replace(">", "<"), False),
+        ("knobs/base.py", "EDGE = 1", False),
+        ("knobs/base.py", '"""The knobs."""\n# Tuned by eye.\nEDGE = (\n    0\n)\n', True),
+        ("unused.py", "EDGE = 1", True),
+    ],
+)
+def test_an_edit_makes_new_runs_only_if_it_changes_code_that_the_method_imports(project, file, text, same):
+    before = spec_of(f"{project / 'ours.py'}:Ours")
+
+    (project / file).write_text(text)
+
+    assert (spec_of(before.method_reference).id == before.id, is_current(before)) == (same, same)
+
+
+def test_two_methods_each_get_their_own_module_of_one_name(tmp_path):
+    for name in ("a", "b"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "ours.py").write_text(OURS.format(imports="from losses import cut"))
+        (tmp_path / name / "losses.py").write_text(f"cut = {name!r}")
+
+    found = [resolve(f"{tmp_path / name / 'ours.py'}:Ours") for name in ("a", "b")]
+
+    assert [own.cls.fit.__globals__["cut"] for own in found] == ["a", "b"]
+
+
+@pytest.mark.parametrize("lone", [True, False])
+def test_runs_stored_under_a_hash_of_the_bytes_still_count_unless_they_missed_an_import(project, lone):
+    if lone:
+        (project / "ours.py").write_text(LONE)
+    spec = spec_of(f"{project / 'ours.py'}:Ours")
+    former = {"revision": f"1+{checksum(project / 'ours.py')[:12]}", "method_modules": []}
+    stored = Record(**spec.model_dump() | former, status="ok", finished_at=1)
+    Store.create(project / "results").put(stored)
+
+    assert (spec_of(spec.method_reference, project / "results").id == stored.id) == lone
+    assert is_current(stored) == lone
+
+
+def test_a_run_of_an_earlier_revision_is_rebuilt_only_on_request():
+    earlier = spec_of("kmeans_concat").model_copy(
+        update={"revision": "0", "settings": {"restarts": 2, "gone": 1}}
+    )
+
+    assert method_of(earlier, any_revision=True).restarts == 2
+    with pytest.raises(bench.InputError, match="is of revision 0"):
+        method_of(earlier)
+
+
+def test_debug_prints_and_stops_at_breakpoints_here_and_stores_nothing(project, capsys, monkeypatch):
+    stops = []
+    monkeypatch.setattr(sys, "breakpointhook", lambda: stops.append(1))
+    (project / "losses.py").write_text(CUT.replace("    return", "    breakpoint()\n    return"))
+
+    assert main(arguments(project, "--debug")) == 0
+
+    output = capsys.readouterr()
+    assert json.loads(output.out)["acc"] > 0.8 and "fitting with 1" in output.err and stops == [1]
+    assert not (project / "results").exists()
+
+
+def test_an_error_on_import_names_its_line(project):
+    (project / "knobs/base.py").write_text("\nEDGE = 1 / 0")
+
+    with pytest.raises(bench.InputError, match=r"ZeroDivisionError.*base\.py:2"):
+        spec_of(f"{project / 'ours.py'}:Ours")
+
+
+def test_varied_settings_multiply_and_reach_only_the_methods_that_have_them(project, capsys):
+    varied = ["--vary", "lam=0.1,1,1.0", "--vary", "ours.widths=[4,2],[8]", "--methods", "kmeans_concat"]
+
+    assert main(arguments(project, *varied, "--dry-run")) == 0
+
+    assert [(row["method"], row["overrides"]) for row in rows(capsys)] == [
+        ("ours", {"lam": 0.1, "widths": [4, 2]}),
+        ("ours", {"lam": 0.1}),
+        ("ours", {"widths": [4, 2]}),
+        ("ours", {}),
+        ("kmeans_concat", {}),
+    ]
+
+
+def test_a_suite_varies_settings_too(tmp_path):
+    entry = '{ name = "kmeans_concat", vary = { restarts = [1, 2] } }'
+    (tmp_path / "suite.toml").write_text(f'methods = [{entry}]\ndatasets = ["breast_cancer"]\nseeds = 1')
+
+    assert [run.method.restarts for run in plan(Grid(suite=str(tmp_path / "suite.toml"))).runs] == [1, 2]
+
+
+def test_a_cubic_method_on_many_rows_is_warned_of_before_it_starts(project, caplog):
+    plan(Grid([f"{project / 'ours.py'}:Ours", "kmeans_concat"], [blobs(20_000)], clusters=3))
+
+    (warning,) = [message for message in caplog.messages if "cubic" in message]
+    assert "ours" in warning and "1,000 times" in warning
+
+
+def test_a_clusterer_that_finds_k_needs_none(tmp_path):
+    (run,) = bench.run(HDBSCAN(copy=True), blobs(), seeds=1, debug=True).to_dict("records")
+
+    assert (run["k_source"], run["cluster_sizes"], run["warnings"]) == ("method", [30, 30, 30], [])
+    with pytest.raises(bench.InputError, match="--clusters"):
+        bench.run([HDBSCAN, "kmeans_concat"], blobs(), results=tmp_path)
+
+
+def test_an_instance_brings_its_settings_and_its_k():
+    (run,) = bench.run(KMeans(3, n_init=2), blobs(), seeds=1, debug=True).to_dict("records")
+
+    assert (run["n_clusters"], run["overrides"]) == (3, {"n_init": 2})
+
+
+def test_a_package_registers_a_method_by_entry_point(project, monkeypatch, request, capsys):
+    (project / "lab_methods.py").write_text(LONE)
+    (about := project / "lab-1.0.dist-info").mkdir()
+    (about / "METADATA").write_text("Metadata-Version: 2.1\nName: lab\nVersion: 1.0")
+    (about / "entry_points.txt").write_text(
+        "[multiview_bench.methods]\nours = lab_methods:Ours\nbad = nil:Nil"
+    )
+    monkeypatch.syspath_prepend(project)
+    registered.cache_clear()
+    request.addfinalizer(registered.cache_clear)
+
+    assert spec_of("our*").method_reference == "lab_methods:Ours"
+    assert main(["list", "methods", "--json"]) == 0
+    assert {row["name"] for row in rows(capsys)} == {*catalogue(), "ours"}
+
+
+def notebook(source):
+    """The class that a cell defines, in a module that has no file."""
+    cell = types.ModuleType("__main__")
+    exec(source, vars(cell))
+    return cell.Ours
+
+
+def test_a_notebooks_class_keeps_its_revision_until_its_code_or_a_helper_changes():
+    cells = [LONE, f"# Again.\n\n{LONE}", LONE.replace("> 0", "> 1"), LONE.replace("[:, 0]", "[:, 1]")]
+
+    first, again, *edited = (resolve(notebook(cell)).revision for cell in cells)
+
+    assert first == again and len({first, *edited}) == 3
+
+
+@linux_only
+def test_a_notebooks_instance_runs_in_a_process_of_its_own_and_again_by_force(tmp_path):
+    def run(**options):
+        return bench.run(notebook(LONE)(lam=2), "breast_cancer", seeds=1, results=tmp_path, **options).iloc[0]
+
+    first, again, forced = run(), run(), run(force=True)
+
+    assert (first.status, first.overrides, first.details) == ("ok", {"lam": 2}, {"torch": False})
+    assert Path(first.log_file).read_text() == "fitting with 2.0\n"
+    assert [first.reused, again.reused, forced.reused] == [False, True, False]
+    assert [record.finished_at for record in Store(tmp_path).records()] == [forced.finished_at]
+    assert [request.name for request in Store(tmp_path).requests()] == ["breast_cancer"]
+
+
+@pytest.mark.parametrize(
+    ("imports", "expected"),
+    [
+        ("import numpy", False),
+        ("from methods.kmeans import ConcatKMeans", False),
+        ("def late():\n    import torch.nn", True),
+        ("def late():\n    from methods.parts.training import train", True),
+    ],
+)
+def test_only_a_method_that_uses_torch_starts_with_it(project, imports, expected):
+    (project / "losses.py").write_text(f"{imports}\ncut = None")
+
+    assert resolve(f"{project / 'ours.py'}:Ours").uses_torch == expected
+
+
+def test_a_notebooks_class_starts_with_torch_if_its_code_imports_it():
+    cells = [LONE, LONE.replace("        print(", "        import torch; print(")]
+
+    assert [resolve(notebook(cell)).uses_torch for cell in cells] == [False, True]
+
+
+@linux_only
+def test_the_script_works_beside_a_users_bench_and_methods_and_a_reused_grid_imports_little(project):
+    (project / "ours.py").rename(project / "methods.py")
+    (project / "bench.py").write_text("raise SystemExit('the wrong bench')")
+    grid = [
+        "run",
+        "--methods",
+        "methods.py:Ours,kmeans_concat",
+        "--datasets",
+        "breast_cancer",
+        "--seeds",
+        "1",
+    ]
+
+    def imported(*start):
+        command = [sys.executable, "-X", "importtime", *start, *grid]
+        environment = os.environ | {"PYTHONPATH": str(ROOT)}
+        done = subprocess.run(command, cwd=project, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0 and "Runs: 2 ok" in done.stderr, done.stderr[-2000:]
+        return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()} & {"torch", "mlflow"}
+
+    assert imported("-P", "-c", "import sys; from bench.cli import main; sys.exit(main())") == {"mlflow"}
+    (project / "bench.py").unlink()
+    assert imported("-m", "bench") == set()
