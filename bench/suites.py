@@ -43,6 +43,9 @@ class DataEntry(_Strict):
     views: list[str] | None = None
     split: Literal["train", "test"] | None = None
     scaling: str | None = None
+    rows: Literal["all", "shared"] | None = None
+    fill: Literal["median"] | None = None
+    encode: str | list[str] | None = None
     clusters: int | Literal["auto"] | None = None
 
 

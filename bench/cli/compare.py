@@ -50,7 +50,7 @@ def main(args: argparse.Namespace) -> int:
     suite = load_suite(args.suite or DEFAULT_SUITE)
     metrics = metrics_named(asked) if (asked := args.metric or suite.metrics) else None
     resources, store = resources_of(args), Store(args.results, must_exist=False)
-    plans = [plan(grid) for grid in _grids(args, suite)]
+    plans = [plan(grid, args.results) for grid in _grids(args, suite)]
     ours = [result.as_requested for result in execute([run for own in plans for run in own.runs], resources)]
 
     selection = among_rivals(ours, Store(REFERENCE).records(), suite)

@@ -64,7 +64,9 @@ def main(args: argparse.Namespace) -> int:
             planned.runs, resources, lambda result: _print_json(result.flat(), output) if args.json else None
         )
     records = [result.as_requested for result in results]
-    print(render(records, metrics), file=sys.stderr if args.json else sys.stdout, flush=True)
+    print(
+        render(records, metrics, suite=args.suite), file=sys.stderr if args.json else sys.stdout, flush=True
+    )
     counts = Counter(record.status for record in records)
     summary = ", ".join(f"{count} {status}" for status, count in counts.items())
     reused = sum(result.reused for result in results)

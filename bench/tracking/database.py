@@ -6,7 +6,6 @@ import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
-from urllib.parse import quote
 
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
@@ -17,8 +16,8 @@ log = logging.getLogger(__name__)
 
 
 def database_uri(path: Path) -> str:
-    """`%` and `?` in a path would otherwise be read as URL syntax."""
-    return f"sqlite:///{quote(path.resolve().as_posix(), safe='/:')}"
+    """`%` and `?` are URL syntax. No more is escaped, since MLflow 3.10 makes the escaped folder too."""
+    return "sqlite:///" + path.resolve().as_posix().replace("%", "%25").replace("?", "%3F")
 
 
 def open_database(path: Path) -> MlflowClient:

@@ -10,6 +10,7 @@ import pytest
 from tests.runner.own_methods import __file__ as OWN
 
 RUNS = 100
+SMALL = ["--datasets", "breast_cancer", "--seeds", 1]
 # The work is in child processes, so these take wall time and need a quiet machine.
 wall = pytest.mark.benchmark(timer=time.perf_counter)
 
@@ -35,3 +36,30 @@ def test_a_hundred_tiny_runs_with_start_up_and_mlflow(measure, tmp_path):
 @pytest.mark.parametrize("command", ["--help", "list methods", "list datasets", "list suites"])
 def test_a_command_that_runs_nothing(measure, command):
     measure(f"{command} (wall)", "ours", lambda: bench(*command.split()), target="1000 ms")
+
+
+@wall
+@pytest.mark.parametrize("method", ["kmeans_concat", "concord"])
+@pytest.mark.parametrize(
+    ("work", "flags", "target"),
+    [("a dry run", ["--dry-run"], 1.5), ("a reused grid", [], 1.5), ("one small run", ["--force"], 3)],
+)
+@pytest.mark.parametrize("contender", ["ours", "import sklearn.cluster"])
+def test_start_up_against_importing_scikit_learn(
+    measure, used_folder, method, work, flags, target, contender
+):
+    def run():
+        if contender == "ours":
+            bench("run", "--methods", method, *SMALL, "--results", used_folder, *flags)
+        else:
+            subprocess.run([sys.executable, "-c", contender], check=True)
+
+    note = "" if contender == "ours" else f"ours at most {target}x this"
+    measure(f"{work} of {method} (wall)", contender, run, target=note)
+
+
+@pytest.fixture(scope="module")
+def used_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("used")
+    bench("run", "--methods", "kmeans_concat,concord", *SMALL, "--results", folder)
+    return folder

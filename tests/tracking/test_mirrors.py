@@ -6,6 +6,8 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import threading
+import time
 import urllib.request
 from contextlib import closing, contextmanager, suppress
 
@@ -16,6 +18,8 @@ from bench.cli import main
 from bench.record import METRICS
 from bench.store import Store
 from bench.tracking.database import database_uri, open_database
+from bench.tracking.glance import not_in
+from bench.tracking.mirrors import Mirrors
 from tests.commands import Command, folder_runs, free_port, linux_only, mlflow_runs, wait_until
 from tests.report.records import record
 from tests.runner.own_methods import __file__ as OWN
@@ -90,6 +94,37 @@ def test_training_curves_are_logged(first_grid):
 
 def test_an_awkward_path_is_taken_as_it_is(first_grid):
     assert [path.name for path in first_grid[1].parent.iterdir() if not path.suffix] == [ODD_NAME]
+
+
+def test_only_url_syntax_is_escaped_in_a_databases_address(tmp_path):
+    assert database_uri(tmp_path / "my résults 1%?" / "x.db").endswith("/my résults 1%25%3F/x.db")
+
+
+def test_a_glance_at_the_database_finds_what_it_lacks(moved):
+    mirrors = Mirrors(Store(moved))
+    assert not mirrors.may_be_behind()
+
+    Store(moved).put(record())
+
+    assert mirrors.may_be_behind()
+    assert not_in(moved / "mlflow.db", Store(moved).records()) == [record()]
+
+
+def test_ctrl_c_never_lands_inside_the_databases_code(tmp_path, monkeypatch):
+    finished = threading.Event()
+
+    def interrupted(path):
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        time.sleep(0.1)
+        finished.set()
+
+    monkeypatch.setattr("bench.tracking.database.open_database", interrupted)
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        assert sync(Store.create(tmp_path).folder) == 130
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    assert finished.wait(10)
 
 
 def test_a_moved_folder_is_reused_through_the_python_api(moved):
