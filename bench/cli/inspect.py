@@ -23,7 +23,8 @@ def main(args: argparse.Namespace) -> int:
     from tabulate import tabulate
 
     from bench.data.loading import load
-    from bench.data.suspicions import leaks, oddities
+    from bench.data.oddities import joined_views, oddities, outliers
+    from bench.data.suspicions import leaks
 
     data = load(args.dataset, **data_options(args))
     rows = f"{len(data.train)} rows" + ("" if data.test is None else f" to fit and {len(data.test)} to score")
@@ -38,7 +39,8 @@ def main(args: argparse.Namespace) -> int:
     )
     _section("Rows", _about_rows(data))
     _section("Read as", data.findings)
-    _section("Suspect", list(dict.fromkeys([*data.warnings, *leaks(data)])) or ["nothing"])
+    suspect = [*data.warnings, *leaks(data), *outliers(data), *joined_views(data)]
+    _section("Suspect", list(dict.fromkeys(suspect)) or ["nothing"])
     _section("Also", oddities(data))
     return 0
 
@@ -77,7 +79,7 @@ def _about_views(split: "Split") -> Iterator[str]:
 def _about_classes(data: "Dataset", split: "Split", prefix: str) -> Iterator[str]:
     import numpy as np
 
-    from bench.data.suspicions import row_order
+    from bench.data.oddities import row_order
 
     if split.labels is None:
         return

@@ -22,10 +22,13 @@ FORMATS = {
     ".npz": Format("numpy_files:read_npz", "an .npz archive", True),
     ".mat": Format("matlab:read_matlab", "a MATLAB file", True),
     **dict.fromkeys((".h5", ".hdf5"), Format("hdf5:read_hdf5", "an HDF5 file", True)),
+    **dict.fromkeys((".h5ad", ".h5mu"), Format("omics:read_omics", "an AnnData or MuData file")),
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt", ".dat", ".data"), TEXT),
     **dict.fromkeys((".xlsx", ".xlsm"), Format("tables:read_excel", "an Excel workbook")),
     **dict.fromkeys((".parquet", ".pq"), Format("tables:read_parquet", "a Parquet file")),
 }
+PACKERS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+"""A text table may be packed by one of these modules."""
 IMAGES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff"),
     *(".heic", ".heif", ".avif", ".jp2", ".ppm", ".pgm", ".pbm", ".pnm"),
@@ -58,12 +61,21 @@ def decoding(path: object, kind: str) -> Iterator[None]:
         ) from error
 
 
+def stem_of(path: Path) -> str:
+    """rna, of rna.tsv.gz."""
+    return Path(path.stem).stem if path.suffix.lower() in PACKERS else path.stem
+
+
 def format_of(path: Path) -> Format:
+    """A file without an extension is read as a text table."""
     if not path.is_file():
         raise InputError(f"{path} is not a file" if path.exists() else f"{path} does not exist")
     if not path.stat().st_size:
         raise InputError(f"{path} is empty")
-    if path.suffix.lower() not in FORMATS:
+    suffix = path.suffix.lower()
+    if not suffix or (suffix in PACKERS and FORMATS.get(Path(path.stem).suffix.lower() or ".txt") is TEXT):
+        return TEXT
+    if suffix not in FORMATS:
         other = f"is in no format that can be read; those are {', '.join(FORMATS)}, .toml cards and folders"
-        raise InputError(f"{path} {UNREADABLE.get(path.suffix.lower(), other)}")
-    return FORMATS[path.suffix.lower()]
+        raise InputError(f"{path} {UNREADABLE.get(suffix, other)}")
+    return FORMATS[suffix]

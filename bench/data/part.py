@@ -12,6 +12,8 @@ from bench.errors import InputError
 from methods.view import View
 
 CHANNEL_COUNTS = (1, 3, 4)
+LIKELY_COUNTS = "likely counts"
+"""As a scaling: the automatic rule, told that whole numbers are counts."""
 
 
 @dataclass(eq=False)

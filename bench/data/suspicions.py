@@ -1,32 +1,32 @@
-"""What in a data set would flatter or spoil a result."""
+"""What in a data set would flatter or spoil a result, judged on a sample of the rows at every load."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 from scipy import sparse
 
-from bench.data.dataset import Dataset, view_digest
+from bench.data.dataset import Dataset
 from bench.data.interpret.labels import are_consecutive
-from methods.view import Matrix, Scaling, View, row_chunks
+from bench.data.interpret.layouts import about_triplets, are_triplets
+from methods.view import Matrix, Scaling, View
 
 SAMPLE_ROWS = 2000
 SAMPLE_CELLS = 2**23
 FEWEST_ROWS = 10
+ENDS = 20
 
 
 def leaks(data: Dataset) -> list[str]:
-    """Views and columns that repeat the labels or the row number, judged on a sample of the rows."""
+    """Views and columns that repeat the labels or the row number, and holes that pass for data."""
     train, found = data.train, []
     for position, (view, facts) in enumerate(zip(train.views, data.view_facts)):
         size = SAMPLE_ROWS if sparse.issparse(view.stored) else min(SAMPLE_ROWS, SAMPLE_CELLS // view.width)
-        rows = _sample(
+        rows = sample_rows(
             np.ones(len(train), bool) if train.present is None else train.present[:, position], size
         )
         if len(rows) < FEWEST_ROWS:
             continue
-        block = _unscaled(view).matrix(rows, np.float64)
+        block = unscaled(view).matrix(rows, np.float64)
         varying = _changes(block, np.zeros(len(rows), int))
         echoes = {"the row number": _counts_rows(block, rows, len(train))}
         if train.labels is not None:
@@ -46,10 +46,51 @@ def leaks(data: Dataset) -> list[str]:
                 names = [repr(facts.columns[at]) if facts.columns else str(at + 1) for at in positions[:5]]
                 found.append(f"column {', '.join(names)} of view {view.name!r} merely repeats {what}")
         found += _many_zero_rows(view.name, block)
-    return found
+        found += [about_triplets(f"the columns of view {view.name!r}")] * are_triplets(view.stored)
+    return found + _shared_classes(data)
 
 
-def _sample(chosen: np.ndarray, size: int) -> np.ndarray:
+def _shared_classes(data: Dataset) -> list[str]:
+    """A column of classes that was saved into every view's file."""
+    train = data.train
+    rows = sample_rows(np.ones(len(train), bool) if train.present is None else train.present.all(axis=1), 200)
+    if (
+        len(train.views) < 2
+        or len(rows) < FEWEST_ROWS
+        or any(view.image_shape or view.width < 2 for view in train.views)
+    ):
+        return []
+    found = []
+    for view, facts in zip(train.views, data.view_facts):
+        # Of a wide view, the first and the last columns.
+        ends = np.unique(np.r_[: min(ENDS, view.width), max(0, view.width - ENDS) : view.width])
+        block = dense(unscaled(view).matrix(rows, np.float64)[:, ends])
+        found.append(
+            {column.tobytes(): (at, facts) for at, column in zip(ends, block.T) if _may_be_classes(column)}
+        )
+    if not (shared := [key for key in found[0] if all(key in own for own in found)]):
+        return []
+    places = [own[shared[0]] for own in found]
+    names = [repr(facts.columns[at]) if facts.columns else str(at + 1) for at, facts in places]
+    last = all(at == facts.width - 1 for at, facts in places)
+    listed = ", ".join(f"{name} of {facts.name}" for name, (_, facts) in zip(names, places))
+    return [
+        f"a column that looks like classes is in every view (column {listed}), and the clusters will "
+        f"follow it; in tables, --labels {'last' if last else names[0]} takes it for the labels, "
+        "and a card's `columns` leaves it out"
+    ]
+
+
+def _may_be_classes(column: np.ndarray) -> bool:
+    values, counts = np.unique(column, return_counts=True)
+    return 2 <= len(values) <= len(column) / 2 and not np.any(values % 1) and counts.max() < 0.9 * len(column)
+
+
+def dense(block: Matrix) -> np.ndarray:
+    return block if isinstance(block, np.ndarray) else block.toarray()
+
+
+def sample_rows(chosen: np.ndarray, size: int) -> np.ndarray:
     rows = np.flatnonzero(chosen)
     return np.sort(
         np.random.default_rng(0).choice(rows, min(len(rows), max(size, FEWEST_ROWS)), replace=False)
@@ -75,7 +116,7 @@ def _is_class_like(column: Matrix) -> bool:
     return 2 <= len(values) <= column.shape[0] / 2 and are_consecutive(values)
 
 
-def _unscaled(view: View) -> View:
+def unscaled(view: View) -> View:
     """But filled."""
     return replace(
         view, scalings=tuple(Scaling(fill=step.fill) for step in view.scalings if step.fill is not None)
@@ -99,49 +140,3 @@ def _counts_rows(block: Matrix, rows: np.ndarray, n: int) -> np.ndarray:
         whole = np.all(values == np.round(values), axis=0) & (np.ptp(values, axis=0) < n)
     counts[full[whole]] |= np.all(np.diff(np.sort(values[:, whole], axis=0), axis=0) > 0, axis=0)
     return counts
-
-
-def oddities(data: Dataset) -> Iterator[str]:
-    """What does no harm but may come as a surprise. This reads every row."""
-    views = [_unscaled(view) for view in data.train.views]
-    digests = {view.name: view_digest(replace(view, name="")) for view in views}
-    for first, second in combinations(digests, 2):
-        if digests[first] == digests[second]:
-            yield f"views {first!r} and {second!r} are the same"
-    prints = []
-    for position, view in enumerate(views):
-        varying, blank, own = _scan(_unscaled(data.train.rows_of(position)))
-        prints.append(np.zeros(len(view), np.int64))
-        prints[-1][slice(None) if data.train.present is None else data.train.present[:, position]] = own
-        if not varying.any():
-            yield f"view {view.name!r} is the same in every row"
-        elif not varying.all():
-            yield f"view {view.name!r} has {np.sum(~varying):,} constant columns of {view.width:,}"
-        if blank and view.width > 1:
-            yield f"view {view.name!r} has {blank:,} rows of zeros, which count as data, not as missing"
-    if repeated := len(data.train) - len(np.unique(np.column_stack(prints), axis=0)):
-        yield f"{repeated:,} rows repeat an earlier row in every view"
-
-
-def _scan(view: View) -> tuple[np.ndarray, int, np.ndarray]:
-    """Which columns vary, how many rows are all zero, and a hash of each row."""
-    varying, blank, hashes = np.zeros(view.width, bool), 0, []
-    for rows in [slice(None)] if view.is_sparse else row_chunks([view]):
-        block = view.matrix(rows, np.float64)
-        blank += int(np.sum((abs(block) > 0).sum(axis=1) == 0))
-        if isinstance(block, np.ndarray):
-            varying |= np.any(block != view.matrix(slice(1), np.float64), axis=0)
-            hashes += [hash(row.tobytes()) for row in block]
-        else:
-            varying = block.min(axis=0).toarray() != block.max(axis=0).toarray()
-            spans = map(slice, block.indptr, block.indptr[1:])
-            hashes += [hash((block.indices[at].tobytes(), block.data[at].tobytes())) for at in spans]
-    return varying, blank, np.array(hashes)
-
-
-def row_order(labels: np.ndarray) -> str:
-    runs, sizes = 1 + np.count_nonzero(np.diff(labels)), np.bincount(labels)
-    if runs == np.count_nonzero(sizes):
-        return "sorted by class"
-    by_chance = len(labels) - np.sum(sizes * (sizes - 1)) / len(labels)
-    return f"partly sorted, in {runs:,} runs of one class" if runs < by_chance / 2 else "not sorted by class"

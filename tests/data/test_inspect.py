@@ -57,3 +57,19 @@ def test_what_repeats_the_labels_or_the_row_number_is_a_warning_on_every_load(vi
 def test_labels_under_a_strange_name_are_pointed_out_and_can_be_named():
     assert "--labels kind" in bench.load({"a": A, "kind": CLASSES}).warnings[0]
     assert bench.load({"a": A, "kind": CLASSES}, labels="kind").train.labels.tolist() == CLASSES.tolist()
+
+
+@pytest.mark.parametrize("cells", [np.s_[7], np.s_[7, 2]], ids=["row", "cell"])
+def test_an_outlying_row_is_named(inspected, cells):
+    values = A.copy()
+    values[cells] = 9999
+    assert "Suspect: outlying row 's7' of view 'audio':" in inspected(
+        audio=values, video=B, ids=[f"s{row}" for row in range(N)]
+    )
+
+
+def test_a_view_that_is_just_others_joined_is_named(inspected):
+    assert "'both' is just 'audio', 'video' joined" in inspected(
+        audio=A, video=B, both=np.hstack([B, A]).astype("f4")
+    )
+    assert "joined" not in inspected(audio=A, video=B, more=np.hstack([A, B, B * 2]))

@@ -15,7 +15,7 @@ from bench.errors import InputError
 Parts = tuple[str, ...]
 
 SYSTEM_FOLDERS = ("__MACOSX", "__pycache__", "@eaDir")
-DATA_SUFFIXES = (".npy", ".npz", ".mat", ".csv", ".tsv", ".parquet", ".xlsx")
+DATA_SUFFIXES = (".h5ad", ".h5mu", ".npy", ".npz", ".mat", ".csv", ".tsv", ".parquet", ".xlsx")
 NOTE_SUFFIXES = (".txt", ".md", ".json", ".xml", ".xmp", ".aae", ".toml", ".yaml", ".ini", ".db", ".py")
 NOTE_STEMS = ("labels", "readme", "license", "licence")
 HELD_OUT = ("test", "testing", "val", "valid", "validation")

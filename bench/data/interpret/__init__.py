@@ -44,7 +44,10 @@ def _parts_at(place: Place, source: Source, contents: Contents) -> list[Part]:
         case "folder" if has_two_splits(file.name for file in place.files):
             return _marked_splits(place, source, contents) + _labels_apart(place, contents)
     place, marks = files.take_masks(place, contents)
-    if place.kind != "objects" and len(place.files) == 1 and format_of(place.files[0].origin).is_archive:
+    is_archive = (
+        place.kind != "objects" and len(place.files) == 1 and format_of(place.files[0].origin).is_archive
+    )
+    if is_archive and not files.is_annotated(contents(place.files[0])):
         place = replace(place, where=place.files[0].origin)
         return archive_parts(contents(place.files[0]), place, source, marks) + _labels_apart(place, contents)
     return files.found_parts(place, source, contents, marks)

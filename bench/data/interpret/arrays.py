@@ -23,6 +23,7 @@ from bench.data.interpret.labels import (
     label_vector,
     without_unknown,
 )
+from bench.data.interpret.layouts import about_triplets, are_triplets
 from bench.data.interpret.orientation import count_samples, orient
 from bench.data.locate.source import Place, Source
 from bench.data.names import CLASS_LIST_NAME, find_name, natural_key
@@ -117,6 +118,10 @@ def _split_parts(entries: list[Entry], place: Place, source: Source, beside: lis
         ):
             raise InputError(f"{where}: the view {entry.name} is empty; --views chooses the others")
     limits.check_view_count(len(views), where)
+    if len({*lengths, *(view.shape[0] for view in views)}) > 1 and all(
+        are_triplets(view.values) for view in views
+    ):
+        raise InputError(f"{where}: {about_triplets(describe(views))}")
     n = count_samples(views, lengths, request.samples_in, rows_usual, where)
     labels = choose_labels(
         named, [entry for entry in unnamed if entry not in views], n, request, where, source

@@ -32,10 +32,63 @@ def first_columns_match(tables: Sequence[Table]) -> bool:
 
 def view_part(table: Table, name: str, request: Request, keyed: bool = False) -> Part:
     """`keyed` says that the first column holds ids, whatever it is called."""
-    if request.samples_in == "columns":
-        return _turned_part(table, name)
+    if request.encode and not table.header:
+        table = _with_header_of_words(table)
     part = Part(table.where, findings=list(table.findings))
-    rest = _take_ids(table, part, request, keyed)
+    rest = _take_label_column(table, part, _take_ids(table, part, request, keyed), request)
+    if rest:
+        part.view = as_view(matrix_of(table, rest, part, _encoded(table, rest, request)), name, table.where)
+        part.cell = lambda row, column: table.place_of(row, rest[column])
+        if table.header or part.levels:
+            part.columns = [table.header[at] if table.header else str(at + 1) for at in rest]
+    elif part.labels is None:
+        raise InputError(f"{table.where} has no column of features")
+    return part
+
+
+def annotation_part(table: Table, request: Request, keyed: bool) -> Part:
+    """Of a table about the rows: their labels, if it has them, and their ids."""
+    part = Part(table.where)
+    rest = _take_label_column(table, part, _take_ids(table, part, request, keyed), request)
+    if part.labels is None:
+        names = f" ({', '.join(map(table.column_name, rest[:8]))})" if table.header and rest else ""
+        advice = "; --labels takes a column of it" if request.labels is None else ""
+        part.warnings.append(f"no view, as it describes the rows{names}{advice}")
+    return part
+
+
+def kinds(table: Table) -> tuple[list[int], list[int]]:
+    """The columns of words and those of numbers, without those of ids or labels."""
+    rest = [
+        at
+        for at in range(len(table.columns))
+        if not (table.header and cells.is_key_name(table.header[at], at))
+    ]
+    words = [at for at in rest if table.holds_words(at)]
+    if words[:1] == [0] and len(table.columns) > 1 and len(set(table.text(0))) == len(table):
+        rest, words = rest[1:], words[1:]
+    return words, sorted(set(rest) - set(words))
+
+
+def _with_header_of_words(table: Table) -> Table:
+    """Above categories alone, a header shows only in that its words never come again."""
+    texts = [table.text(at) for at in range(len(table.columns))]
+    if not all(table.holds_words(at) and text[0] not in text[1:] for at, text in enumerate(texts)):
+        return table
+    if not any(len(set(text)) <= len(text) / 2 for text in texts):
+        return table
+    columns = [column.iloc[1:] for column in table.columns]
+    return Table(
+        table.where,
+        columns,
+        table.row_numbers[1:],
+        [text[0] for text in texts],
+        findings=["a header of words"],
+    )
+
+
+def _take_label_column(table: Table, part: Part, rest: list[int], request: Request) -> list[int]:
+    """Returns the positions of the columns that are left."""
     asked = _position(table, request.label_name)
     label_columns = [at for at in rest if at == asked or _holds_labels(table, at)]
     if asked is not None or (label_columns and request.labels is None):
@@ -46,15 +99,7 @@ def view_part(table: Table, name: str, request: Request, keyed: bool = False) ->
     part.findings += [
         f"column {table.column_name(at)} is no feature" for at in label_columns if part.labels is None
     ]
-    rest = [at for at in rest if at not in label_columns]
-    if rest:
-        part.view = as_view(_matrix(table, rest, part, _encoded(table, rest, request)), name, table.where)
-        part.cell = lambda row, column: table.place_of(row, rest[column])
-        if table.header or part.levels:
-            part.columns = [table.header[at] if table.header else str(at + 1) for at in rest]
-    elif part.labels is None:
-        raise InputError(f"{table.where} has no column of features")
-    return part
+    return [at for at in rest if at not in label_columns]
 
 
 def labels_part(table: Table, request: Request) -> Part:
@@ -64,7 +109,7 @@ def labels_part(table: Table, request: Request) -> Part:
         return part
     pair = len(table.columns) == 2 and len(set(table.text(0))) > 0.8 * len(table)
     rest = _take_ids(table, part, request, pair) if len(table.columns) > 1 else [0]
-    part.counted |= bool(part.ids and not table.header and _counts_rows(part.ids))
+    part.counted |= bool(part.ids and not table.header and counts_rows(part.ids))
     asked = _position(table, request.label_name)
     named = [at for at in rest if table.header and is_label_column(table.header[at])]
     chosen = [asked] if asked is not None else named or rest
@@ -90,19 +135,20 @@ def id_list(table: Table, position: int) -> list[str]:
     if "" in ids:
         row = table.row_numbers[ids.index("")]
         raise InputError(f"{table.where}: row {row} has no id in column {table.column_name(position)}")
-    if (second := _first_repeat(ids)) is not None:
+    if (second := first_repeat(ids)) is not None:
         rows = table.row_numbers[[ids.index(ids[second]), second]]
         name = table.column_name(position)
         raise InputError(
             f"{table.where}: duplicate id {ids[second]!r} in rows {rows[0]} and {rows[1]} of column {name}; "
-            f"if the column holds no ids, give --id-column another or 'none', or --labels {name}"
+            f"--id-column none keeps all rows and leaves the column out; "
+            f"if it holds classes, give --labels {name}"
         )
     if ids[-1].casefold().rstrip(":") in SUMMARY_ROWS:
         raise InputError(f"{table.where}: row {table.row_numbers[-1]} ({ids[-1]}) is a summary; remove it")
     return ids
 
 
-def _first_repeat(ids: list[str]) -> int | None:
+def first_repeat(ids: list[str]) -> int | None:
     first: dict[str, int] = {}
     return next((row for row, name in enumerate(ids) if first.setdefault(name, row) != row), None)
 
@@ -113,6 +159,8 @@ def _position(table: Table, name: str | None) -> int | None:
         return None
     if table.header and (found := find_name(name, table.header)):
         return table.header.index(found)
+    if name.lower() == "last":
+        return len(table.columns) - 1
     return int(name) - 1 if name.isdecimal() and 1 <= int(name) <= len(table.columns) else None
 
 
@@ -128,21 +176,32 @@ def _take_ids(table: Table, part: Part, request: Request, keyed: bool) -> list[i
     if request.id_column is None:
         found = _id_columns(table, rest, request, keyed and not indexes, part) or indexes[-1:]
     elif request.id_column.lower() == "none":
-        return rest
+        return _without_spare_ids(table, part, rest, request)
     elif (asked := _position(table, request.id_column)) is None:
         raise InputError(f"{table.where}: {unknown('id column', request.id_column, header)}")
     else:
         found = [asked]
     if found:
         part.ids = id_list(table, found[0])
-        part.counted = _counts_rows(part.ids) and (found[0] in indexes if header else not keyed)
+        part.counted = counts_rows(part.ids) and (found[0] in indexes if header else not keyed)
         part.findings.append(
             f"{'row numbers' if part.counted else 'ids'} in column {table.column_name(found[0])}"
         )
         part.warnings += [
             f"column {table.column_name(at)} looks like ids and is not used" for at in found[1:]
         ]
-    return [at for at in rest if at not in found]
+    rest = [at for at in rest if at not in found]
+    return rest if request.id_column is None else _without_spare_ids(table, part, rest, request)
+
+
+def _without_spare_ids(table: Table, part: Part, rest: list[int], request: Request) -> list[int]:
+    """Ids that could not serve as such, being text or repeated, are no features either."""
+    found = _id_columns(table, rest, request, False, Part(""))
+    spare = [at for at in found if table.holds_words(at) or len(set(table.text(at))) < len(table)]
+    if spare and rest[0] not in spare and counts_rows(_whole(table.text(rest[0]))):
+        spare.insert(0, rest[0])
+    part.findings += [f"column {table.column_name(at)} is no feature" for at in spare]
+    return [at for at in rest if at not in spare]
 
 
 def _id_columns(table: Table, rest: list[int], request: Request, keyed: bool, part: Part) -> list[int]:
@@ -183,7 +242,7 @@ def _is_measured(table: Table, position: int) -> bool:
     return bool(np.mean(np.abs(values - np.round(values)) > 0) > 0.5)
 
 
-def _counts_rows(ids: list[str]) -> bool:
+def counts_rows(ids: list[str]) -> bool:
     return ids[0] in ("0", "1") and ids == [str(number + int(ids[0])) for number in range(len(ids))]
 
 
@@ -208,7 +267,7 @@ def _take_labels(table: Table, part: Part, position: int) -> None:
     part.findings.append(f"labels in column {table.column_name(position)}")
 
 
-def _matrix(table: Table, positions: list[int], part: Part, encoded: Container[int] = ()) -> np.ndarray:
+def matrix_of(table: Table, positions: list[int], part: Part, encoded: Container[int] = ()) -> np.ndarray:
     """With NaN for empty cells."""
     single = all(table.columns[at].dtype == np.float32 for at in positions)
     matrix = np.empty((len(positions), len(table)), np.float32 if single else np.float64)
@@ -237,22 +296,3 @@ def _encoded(table: Table, positions: list[int], request: Request) -> set[int]:
 def _whole(texts: np.ndarray) -> list[str]:
     """A spreadsheet or a float column turns 17 into 17.0."""
     return [text.rstrip("0")[:-1] if WHOLE_FLOAT.fullmatch(text) else text for text in texts]
-
-
-def _turned_part(table: Table, name: str) -> Part:
-    """A sample a column: the header holds the ids, and a first column of text names the features."""
-    header = table.header
-    has_names = np.isnan(table.numbers(0)).all() or bool(header and cells.is_key_name(header[0], 0))
-    positions = list(range(int(has_names), len(table.columns)))
-    part = Part(table.where, findings=[*table.findings, "one sample a column"])
-    part.view = as_view(_matrix(table, positions, part).T, name, table.where)
-    for fault in part.faults.values():
-        raise InputError(fault)
-    part.cell = lambda row, column: table.place_of(column, positions[row])
-    part.columns = table.text(0).tolist() if has_names else None
-    if header:
-        part.ids = header[int(has_names) :]
-        part.counted = _counts_rows(part.ids)
-        if (repeated := _first_repeat(part.ids)) is not None:
-            raise InputError(f"{table.where}: duplicate id {part.ids[repeated]!r} in the header")
-    return part

@@ -1,5 +1,6 @@
 """Where a table starts under its title, and whether its first row names the columns."""
 
+import re
 from collections import Counter
 from itertools import pairwise
 
@@ -84,6 +85,11 @@ def has_header(first: Row, body: list[Row], where: str, row_number: int) -> bool
             f"{where}: text {words[0][:40]!r} in row {row_number}, column {position + 1}, among numbers; "
             "mend it or, if the row names the columns, give --header yes"
         )
+    # pandas reads a second column called 0 as 0.1.
+    names = [
+        stem if (stem := re.sub(r"\.[1-9]$", "", name)) in names[:at] else name
+        for at, name in enumerate(names)
+    ]
     if not names or not all(map(cells.WHOLE.fullmatch, names)):
         return False
     return _numbers_are_names(names, [cell for at in numeric for cell in columns[at]], where, row_number)
@@ -103,10 +109,23 @@ def _numbers_are_names(names: list[str], below: list[str], where: str, row_numbe
     whole = sum(bool(cells.WHOLE.fullmatch(cell)) for cell in below) / len(below)
     if _counts(names, SURE_COUNT) or _counts(names[1:], SURE_COUNT):
         return True
-    if _counts(names, 1) and not whole:
+    # Frames that were laid side by side each count their own columns.
+    starts = [at for at, name in enumerate(names) if name == "0"]
+    runs = [names[start:end] for start, end in pairwise([*starts, len(names)])]
+    counts_again = starts[:1] == [0] and all(_counts(run, 1) for run in runs)
+    longest = max(map(len, runs)) if counts_again else 0
+    if (_counts(names, 1) and not whole) or (longest >= SURE_COUNT and whole < 0.5):
         return True
     rising = len(names) > 2 and _rise(names)
-    if (_counts(names, 2) and names[0] == "0") or (rising and (whole < 0.5 or len(names) > 9)):
+    stands_out = (
+        whole < 0.05 and len(below) >= 20 and (longest > 1 or len(set(names)) > max(3, len(names) / 2))
+    )
+    if (
+        (_counts(names, 2) and names[0] == "0")
+        or (rising and (whole < 0.5 or len(names) > 9))
+        or stands_out
+        or longest > SURE_COUNT
+    ):
         raise InputError(
             f"{where}: row {row_number} ({', '.join(names[:3])}) could be column names or a sample; "
             "say which with --header yes or --header no"

@@ -9,6 +9,10 @@ from bench.data.read.entry import Entry
 ID_NAME = re.compile(r"(sample|row|file|image)?(ids?|names?)")
 VIEW_NAME = re.compile(r"(x|xs|v|views?|data|dataset|fea|feas|feats?|features?)")
 DRAW_NAME = re.compile(r"(?i)perm|rand|shuffle|split|fold|order|idx|index|indices")
+PLOT_NAME = re.compile(r"(?i)umap|tsne|draw_graph")
+ANNOTATION_NAME = re.compile(
+    r"(?i)(^|[\W_])(meta(_?data)?|annot(ations?)?|obs|pheno(_?data)?|(sample|cell|col)_?(info|data|sheet))$"
+)
 SPLIT_MARKS = {
     "train": re.compile(r"[-_.]?(?i:train(ing)?)|(_tr|(?<=[A-Z])[Tt]r)(?=[0-9]*$)"),
     "test": re.compile(r"[-_.]?(?i:test(ing)?)|(_te|(?<=[A-Z])[Tt]e)(?=[0-9]*$)"),

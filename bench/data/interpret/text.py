@@ -118,6 +118,8 @@ def _parse(grid: Cells, where: str, request: Request) -> Table:
     if len(first) == width - 1 and body and body[-1][-1] and all(map(cells.is_word, first)):
         first = ["", *first]
     stated = request.header and request.header == "yes"
+    if stated is None and not cells.is_number(request.label_name or "0") and request.label_name in first:
+        stated = not any(request.label_name in row for row in body) or None
     named = head.has_header(first, body, where, numbers[start]) if stated is None else stated
     if named and not body:
         raise InputError(f"{where} has no rows of data, only {' '.join(first)[:60]!r}")

@@ -13,7 +13,7 @@ from bench.data.join.views import aligned, as_card_says
 from bench.data.locate import shipped
 from bench.data.locate.source import Source
 from bench.data.names import find_name, match_name
-from bench.data.part import Part
+from bench.data.part import LIKELY_COUNTS, Part
 from bench.errors import InputError, unknown
 from bench.record import ViewFacts
 
@@ -72,7 +72,7 @@ def assemble(chosen: list[Rows], source: Source) -> Dataset:
         ViewFacts(
             name=name,
             width=part.features.width,
-            scaling=request.scaling or part.scaling or "auto",
+            scaling=_rule(request.scaling, part.scaling),
             image_shape=part.features.image_shape,
             columns=part.columns,
             backbone=part.backbone,
@@ -93,6 +93,10 @@ def assemble(chosen: list[Rows], source: Source) -> Dataset:
         warnings=list(dict.fromkeys(source.warnings)),
         findings=list(dict.fromkeys(source.findings)),
     ).with_splits(splits)
+
+
+def _rule(asked: str | None, own: str | None) -> str:
+    return LIKELY_COUNTS if (asked, own) == ("auto", LIKELY_COUNTS) else asked or own or "auto"
 
 
 def _numbered(splits: list[Split], chosen: list[Rows], source: Source) -> tuple[list[Split], list[str]]:

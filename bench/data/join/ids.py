@@ -51,9 +51,12 @@ def _union(views: list[Part], source: Source) -> tuple[Part, list[str]]:
     for part, own in zip(views, spelt) if not source.new_rows else ():
         if all(other is own or own.keys().isdisjoint(other) for other in spelt):
             other = views[part is views[0]]
+            turned = set(part.columns or ()) & set(other.columns or ())
             raise InputError(
                 f"unmatched ids: no row is in two views, as {part.where} has {_some(part.ids or [])}, "
                 f"but {other.where} has {_some(other.ids or [])}"
+                + "; if a sample is a column, give --samples-in columns"
+                * bool(turned)
             )
     every = dict(chain.from_iterable(own.items() for own in spelt))
     first = next((part for part in views if len(part) >= len(every)), None)

@@ -64,6 +64,7 @@ def _match(parts: list[Part], source: Source) -> Rows:
     if not views and images is None:
         raise InputError(f"{source.where} holds labels but no features")
     n = len(parts[0])
+    lists = [part for part in lists if part.ids]
     if ids is None and lists and (ids := lists[0].ids) and not len(ids) == len(set(ids)) == n:
         raise InputError(
             f"{lists[0].where} has {len(ids)} ids, {len(set(ids))} of them distinct, for {n} rows"

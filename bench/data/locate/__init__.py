@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.data.card import Card, FeaturesReader
+from bench.data.formats import stem_of
 from bench.data.locate import downloads, features
 from bench.data.locate.paths import add_path
 from bench.data.locate.source import File, Place, Source
@@ -25,7 +26,9 @@ def locate(given: Any, request: Request) -> Source:
         place = Place("objects", "the data", request, _objects(given))
         return Source("data", "the data", request, places=[place], views=request.views)
     path, where = _find(given)
-    source = Source(path.resolve().name if path.is_dir() else path.stem, where, request, views=request.views)
+    source = Source(
+        path.resolve().name if path.is_dir() else stem_of(path), where, request, views=request.views
+    )
     if path.suffix.lower() != ".toml":
         add_path(source, path, request)
         return source

@@ -1,23 +1,25 @@
 """Which files a path stands for."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from bench.data.formats import FORMATS, UNREADABLE
+from bench.data.formats import FORMATS, UNREADABLE, stem_of
 from bench.data.images import folders as image_folders
 from bench.data.locate import features
 from bench.data.locate.downloads import subfolders, unpacked
 from bench.data.locate.source import File, Place, Source
-from bench.data.names import CLASS_LIST_NAME, is_called, natural_key
+from bench.data.names import CLASS_LIST_NAME, find_name, is_called, natural_key
 from bench.data.request import Request
 from bench.errors import InputError
 
 NOTES = re.compile(
-    r"readme.*|licen[cs]e.*|copying|notes?|changelog|citation|description|info|requirements|(sha|md)sums"
+    r"readme.*|licen[cs]e.*|copying|notes?|changelog|citation|description|info|requirements"
+    r"|(sha|md)sums|makefile"
 )
 EXPORT_HEADER = b"method,dataset,seed,id,cluster"
-OTHER_DATA = ("", ".json", ".jsonl", ".mtx", ".arff", ".feather", ".h5ad", ".rds")
+OTHER_DATA = ("", ".json", ".jsonl", ".mtx", ".arff", ".feather", ".rds")
 
 
 def add_path(source: Source, path: Path, request: Request, split: str | None = None) -> None:
@@ -37,7 +39,7 @@ def add_path(source: Source, path: Path, request: Request, split: str | None = N
     elif path.is_dir():
         _add_folder(source, path, request, split)
     else:
-        source.places.append(Place("file", path, request, [File(path.stem, path)], split))
+        source.places.append(Place("file", path, request, [File(stem_of(path), path)], split))
 
 
 def _add_images(source: Source, path: Path, request: Request, split: str | None) -> None:
@@ -52,7 +54,7 @@ def _add_images(source: Source, path: Path, request: Request, split: str | None)
 
 
 def _add_folder(source: Source, folder: Path, request: Request, split: str | None) -> None:
-    paths = data_files(folder)
+    paths = data_files(folder, request.views or ())
     below = {child.name.lower(): child for child in subfolders(folder)}
     if "train" in below and "test" in below:
         if split:
@@ -61,7 +63,7 @@ def _add_folder(source: Source, folder: Path, request: Request, split: str | Non
             _add_folder(source, below[name], request.without_given_labels(), name)
         source.places.append(Place("labels", folder, request))
     elif len(paths) == 1:
-        source.places.append(Place("file", paths[0], request, [File(paths[0].stem, paths[0])], split))
+        source.places.append(Place("file", paths[0], request, [File(stem_of(paths[0]), paths[0])], split))
     elif not paths and len(below) == 1:
         # Unpacking an archive often puts everything in one more folder.
         _add_folder(source, below.popitem()[1], request, split)
@@ -72,20 +74,29 @@ def _add_folder(source: Source, folder: Path, request: Request, split: str | Non
         if strange := [path.name for path in others if _is_data(path, OTHER_DATA)]:
             source.warnings.append(f"not read as views: {', '.join(strange[:12])}")
         given = [file.resolve() for file in (request.label_file, request.mask_file) if file]
-        files = [File(path.stem, path) for path in paths if path.resolve() not in given]
+        files = [File(stem_of(path), path) for path in paths if path.resolve() not in given]
         source.places.append(Place("folder", folder, request, files, split))
 
 
-def data_files(folder: Path) -> list[Path]:
+def data_files(folder: Path, views: Sequence[str] = ()) -> list[Path]:
+    """Files without an extension count if they are asked for, or if there is nothing else but labels."""
     paths = sorted(folder.iterdir(), key=lambda path: natural_key(path.name))
-    return [path for path in paths if _is_data(path, (*FORMATS, *UNREADABLE))]
+    usual = {path for path in paths if _is_data(path, (*FORMATS, *UNREADABLE))}
+    alone = all("label" in path.name.casefold() for path in usual) and not subfolders(folder)
+    return [
+        path
+        for path in paths
+        if path in usual or (_is_data(path, ("",)) and (alone or find_name(path.name, views)))
+    ]
 
 
 def _is_data(path: Path, suffixes: tuple[str, ...]) -> bool:
     """Hidden files, Excel's lock files, notes, lists of class names and our own exports are none."""
     if path.suffix.lower() not in suffixes or path.is_dir() or path.name.startswith((".", "~$")):
         return False
-    return not (is_called(path.stem, NOTES) or is_called(path.stem, CLASS_LIST_NAME) or _is_export(path))
+    return not (
+        is_called(stem_of(path), NOTES) or is_called(stem_of(path), CLASS_LIST_NAME) or _is_export(path)
+    )
 
 
 def _is_export(path: Path) -> bool:

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from bench.data.dataset import Dataset, Split
+from bench.data.part import LIKELY_COUNTS
 from bench.data.prepare.encoding import Encoding
-from bench.data.prepare.scaling import automatic_rule, check_counts, fit_scaling, medians
+from bench.data.prepare.scaling import automatic_rule, check_counts, fit_scaling, medians, sample_of
 from bench.errors import InputError
 from bench.record import ViewFacts
 from methods.parts.scalings import rescale, scaling_arrays
@@ -42,9 +43,7 @@ def preparation_arrays(data: Dataset) -> dict[str, np.ndarray]:
             arrays[f"encoding.{position}"] = np.array(data.encodings[view.name].model_dump_json())
         # New rows of a table may have gaps though these had none. Of a large one, a sample will do.
         if not data.empty_cells and data.view_facts[position].columns:
-            own = data.train.rows_of(position)
-            sample = own.take(np.arange(0, len(own), 1 + len(own) * own.width // CHUNK_CELLS))
-            arrays[f"medians.{position}"] = medians(sample)
+            arrays[f"medians.{position}"] = medians(sample_of(data.train.rows_of(position), CHUNK_CELLS))
     return arrays
 
 
@@ -117,8 +116,14 @@ def _fitted(rule: str, view: View, data: Dataset) -> tuple[str, Scaling]:
     fill = medians(view) if data.empty_cells else None
     view = view if fill is None else view.scaled(Scaling(fill=fill))
     made = data.encodings[view.name].made if view.name in data.encodings else None
-    if rule == "auto":
-        rule = automatic_rule(view) if made is None else "none" if made.all() else "standard"
+    if rule in ("auto", LIKELY_COUNTS):
+        rule = (
+            automatic_rule(view, rule == LIKELY_COUNTS)
+            if made is None
+            else "none"
+            if made.all()
+            else "standard"
+        )
     scaling = fit_scaling(rule, view, data.source)
     if made is not None and rule == "standard":
         # As it is, a block weighs about as much as one column. Standardised, its rarest terms would decide.

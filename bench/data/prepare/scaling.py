@@ -7,16 +7,53 @@ import numpy as np
 
 from bench.errors import InputError
 from methods.parts.scalings import is_count_like, standard, unit_interval
-from methods.view import Matrix, Scaling, View, nonzero, row_chunks
+from methods.view import CHUNK_CELLS, Matrix, Scaling, View, nonzero, row_chunks
 
 # Squared distances between larger values overflow float32.
 LARGEST_UNSCALED = 1e15
+FEWEST_COUNTED = 5
+HIGHEST_RATING = 10
+WIDE = 100
 
 
-def automatic_rule(view: View) -> str:
+def automatic_rule(view: View, likely_counts: bool = False) -> str:
+    """`likely_counts` is for formats in which whole numbers need no further evidence."""
     if view.image_shape:
         return "pixels"
-    return "unit_rows" if is_count_like(view) else "standard"
+    if not likely_counts and is_count_like(view):
+        return "unit_rows"
+    counts = _whole_numbers(view)
+    if counts is not None and (likely_counts or _follow_depth(counts)):
+        # Log ratios suit a small panel, such as antibodies, but not a matrix of many zeros.
+        return "clr" if view.width < WIDE and np.mean(counts > 0) > 0.75 else "log_counts"
+    return "unit_rows" if likely_counts and is_count_like(view) else "standard"
+
+
+def _whole_numbers(view: View) -> np.ndarray | None:
+    """A sample of the rows, if the view may hold counts."""
+    sample = np.nan_to_num(np.asarray(replace(sample_of(view, CHUNK_CELLS // 8), scalings=())))
+    may_count = view.width >= FEWEST_COUNTED and sample.max() > 1 and not np.any(sample % 1)
+    return sample if may_count and _span(view)[0] >= 0 else None
+
+
+def _follow_depth(counts: np.ndarray) -> bool:
+    """Whether the columns count things of one kind, in rows of uneven totals."""
+    totals, highest = counts.sum(axis=1), counts.max()
+    if counts.shape[1] < 2 * FEWEST_COUNTED or highest <= HIGHEST_RATING or highest == 255:
+        return False
+    low, high = np.percentile(totals[totals > 0], [10, 90])
+    long_tail = highest >= 4 * counts[counts > 0].mean()
+    # A table of a few measurements has flags or ratings among them, or one column that outweighs the rest.
+    dispersed = (counts.max(axis=0) > HIGHEST_RATING) & (counts.var(axis=0) > counts.mean(axis=0))
+    alike = counts.sum(axis=0).max() <= totals.sum() / 2 and (
+        counts.shape[1] >= WIDE / 2 or dispersed.mean() >= 0.9
+    )
+    return bool(alike and high >= (1.5 if long_tail else 2.5) * low)
+
+
+def sample_of(view: View, cells: int) -> View:
+    """Evenly spaced rows, with about this many cells at most."""
+    return view.take(np.arange(0, len(view), 1 + len(view) * view.width // cells))
 
 
 def fit_scaling(rule: str, view: View, where: str) -> Scaling:

@@ -14,10 +14,27 @@ from bench.errors import InputError
 
 def read_hdf5(path: Path) -> list[Entry]:
     with h5py.File(path, "r", locking=False) as file:
-        sizes: list[int] = []
-        file.visititems(lambda name, node: sizes.append(_checked_size(node, f"{path}: {name}")))
-        limits.check_unpacked(sum(sizes), path)
-        return [entry for name, node in _children(file).items() for entry in _flatten(name, node)]
+        if str(file.attrs.get("encoding-type")).lower() not in ("anndata", "mudata") and not _has_annotations(
+            file
+        ):
+            check_sizes(file, path)
+            return [entry for name, node in _children(file).items() for entry in _flatten(name, node)]
+    from bench.data.read.omics import read_omics
+
+    return read_omics(path)
+
+
+def _has_annotations(file: h5py.File) -> bool:
+    """As AnnData files had before they stated their type."""
+    return all(
+        isinstance(file.get(name), h5py.Group) and "_index" in file[name].attrs for name in ("obs", "var")
+    )
+
+
+def check_sizes(file: h5py.File, path: Path) -> None:
+    sizes: list[int] = []
+    file.visititems(lambda name, node: sizes.append(_checked_size(node, f"{path}: {name}")))
+    limits.check_unpacked(sum(sizes), path)
 
 
 def _checked_size(node: Any, where: str) -> int:
@@ -26,7 +43,8 @@ def _checked_size(node: Any, where: str) -> int:
         return 0
     if node.external or node.is_virtual:
         raise InputError(f"{where} keeps its values in another file, which is not followed")
-    if "MATLAB_sparse" not in node.parent.attrs:
+    # The vectors of a sparse matrix are longer than its sides.
+    if not {"MATLAB_sparse", "shape"} & set(node.parent.attrs):
         limits.check_sides(node.shape or (), where)
     return node.nbytes
 

@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -13,7 +14,7 @@ from typing import IO, Any
 import pandas as pd
 
 from bench.data import limits
-from bench.data.formats import decoding
+from bench.data.formats import PACKERS, decoding
 from bench.data.read.entry import Entry
 from bench.errors import InputError
 
@@ -28,7 +29,7 @@ class Text:
 
     @contextmanager
     def opened(self) -> Iterator[IO[str]]:
-        with decoding(self.path, "a table"), self.path.open(encoding="utf-8-sig") as stream:
+        with decoding(self.path, "a table"), _open(self.path, "rt", encoding="utf-8-sig") as stream:
             try:
                 yield stream
             except UnicodeDecodeError:
@@ -100,16 +101,21 @@ class Sheet:
 Cells = Text | Sheet
 
 
+def _open(path: Path, mode: str, **options: Any) -> IO[Any]:
+    return import_module(PACKERS.get(path.suffix.lower(), "io")).open(path, mode, **options)
+
+
 def read_text(path: Path) -> list[Entry]:
-    """The lines are counted against the limits before any is parsed."""
+    """Bytes and lines are counted against the limits before any is parsed."""
     limits.check_unpacked(path.stat().st_size, path)
-    lines = 0
-    with path.open("rb") as stream:
+    size = lines = 0
+    with _open(path, "rb") as stream:
         while block := stream.read(2**20):
             if b"\0" in block:
                 raise InputError(NOT_TEXT.format(path))
-            lines += block.count(b"\n")
-    limits.check_shape((lines - 1,), path)
+            size, lines = size + len(block), lines + block.count(b"\n")
+            limits.check_unpacked(size, path)
+            limits.check_shape((lines - 1,), path)
     return [Entry(path.stem, Text(path))]
 
 

@@ -1,0 +1,143 @@
+"""Data that does not lie as a row a sample: features in rows, long tables and triplets."""
+
+import re
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from bench.data.interpret import cells, columns
+from bench.data.interpret.table import Table
+from bench.data.part import Part, as_view
+from bench.data.request import Request
+from bench.errors import InputError
+
+FEATURE_NAME = re.compile(
+    r"(?i)(hugo|entrez|ensembl|gene|feature|probe|protein|transcript|peak|otu|asv|taxon|metabolite|mirna|variable)s?"
+    r"([\W_]*(gene|set))?[\W_]*(id|name|symbol|number|no)?s?|symbol|id_ref"
+)
+ABOUT_FEATURES = re.compile(
+    r"(?i)(gene[\W_]*|chrom[\W_]*|effective[\W_]*)?(start|end|stop|length|width|pos(ition)?|strand|chr(om(osome)?)?)"
+    r"|locus[\W_]*id|gweight|m/?z|rt|retention[\W_]*time"
+)
+SAMPLE_NAME = re.compile(r"(?i)|id|.*(sample|patient|subject|cell|barcode|file|image|item|user).*")
+TURN = "if a sample is a column, give --samples-in columns; else --samples-in rows"
+MOST_LONG_COLUMNS = 6
+
+
+def turned_part(table: Table, name: str) -> Part:
+    """A sample a column: the header holds the ids, and other columns describe the features."""
+    header = table.header
+    has_names = table.holds_words(0) or bool(header and cells.is_key_name(header[0], 0))
+    about = _about_features(table, int(has_names))
+    positions = [at for at in range(int(has_names), len(table.columns)) if at not in about]
+    part = Part(table.where, findings=[*table.findings, "one sample a column"])
+    part.view = as_view(columns.matrix_of(table, positions, part).T, name, table.where)
+    for fault in part.faults.values():
+        raise InputError(fault)
+    if about:
+        names = ", ".join(map(table.column_name, about))
+        part.warnings.append(f"left out column {names}, which describes the features and is no sample")
+    part.cell = lambda row, column: table.place_of(column, positions[row])
+    part.columns = table.text(0).tolist() if has_names else None
+    if header:
+        part.ids = [header[at] for at in positions]
+        part.counted = columns.counts_rows(part.ids)
+        if (repeated := columns.first_repeat(part.ids)) is not None:
+            raise InputError(f"{table.where}: duplicate id {part.ids[repeated]!r} in the header")
+    return part
+
+
+def _about_features(table: Table, start: int) -> list[int]:
+    """Columns of words, and those before the first sample that are named so or hold codes."""
+    every = range(start, len(table.columns))
+    found = [at for at in every if table.holds_words(at)]
+    numeric = [at for at in every if at not in found]
+    for at in numeric[:-1] if table.header else ():
+        name = table.header[at] if table.header else ""
+        if not (
+            FEATURE_NAME.fullmatch(name)
+            or ABOUT_FEATURES.fullmatch(name)
+            or _holds_codes(table, at, numeric[-1])
+        ):
+            break
+        found.append(at)
+    return sorted(found)
+
+
+def _holds_codes(table: Table, position: int, sample: int) -> bool:
+    """Whole numbers, far larger than a sample's, or a count of the rows."""
+    own, usual = (values[np.isfinite(values)] for values in map(table.numbers, (position, sample)))
+    if len(own) < columns.SURE_ROWS or not len(usual) or np.any(own % 1) or len(set(own)) < 0.8 * len(own):
+        return False
+    counts = bool(np.all(np.diff(own) == 1))
+    return counts or (np.mean(usual % 1 > 0) > 0.5 and np.median(own) > 3 * np.abs(usual).max())
+
+
+def check_way(tables: Sequence[Table], request: Request, labelled: bool) -> list[str]:
+    """Refuse tables that are long, or that match by their columns and not by their rows. Returns warnings."""
+    for table in tables if not (request.id_column or set(request.encode or ()) - {"auto"}) else ():
+        _check_wide(table)
+    named = [table for table in tables if table.header and len(table.columns) > 3 and table.holds_words(0)]
+    if request.samples_in or not named:
+        return []
+    corners = [table.header[0] for table in named if table.header]
+    of_features = [corner for corner in corners if FEATURE_NAME.fullmatch(corner)]
+    headers = [set(table.header[1:]) for table in named if table.header]
+    shared = set.intersection(*headers)
+    if len(named) > 1 and 2 * len(shared) > min(map(len, headers)) and not all(map(str.isdecimal, shared)):
+        rows = [set(table.text(0)) for table in named]
+        fact = f"the tables share {len(shared)} column names, such as {min(shared)!r}"
+        if 2 * len(set.intersection(*rows)) < min(map(len, rows)):
+            raise InputError(f"{named[0].where}: unmatched ids: {fact}, but few names of rows; {TURN}")
+        if not labelled and (
+            of_features or not all(corner and SAMPLE_NAME.fullmatch(corner) for corner in corners)
+        ):
+            return [f"{fact}, so the rows that are clustered may be features; {TURN}"]
+    if of_features and not labelled:
+        return [f"the rows are named in the column {of_features[0]!r}, so they may be features; {TURN}"]
+    return []
+
+
+def _check_wide(table: Table) -> None:
+    """A long table has one column of values, and two of names whose pairs never repeat."""
+    every = range(len(table.columns))
+    if not 3 <= len(every) <= MOST_LONG_COLUMNS or len(table) < columns.SURE_ROWS:
+        return
+    words = [at for at in every if table.holds_words(at)]
+    keys = [at for at in every if at in words or (table.header and SAMPLE_NAME.fullmatch(table.header[at]))]
+    keys = [at for at in keys if 2 <= len(set(table.text(at))) <= len(table) / 2]
+    values = [at for at in every if at not in keys and at not in words and table.column_name(at) != "1"]
+    for size in (2, 3) if words and len(values) == 1 else ():
+        for chosen in combinations(keys, size):
+            if len(set(zip(*map(table.text, chosen)))) == len(table):
+                names = " and ".join(map(table.column_name, chosen))
+                raise InputError(
+                    f"{table.where} is a long table, with a row for each {names}; "
+                    "spread it (pandas' pivot, R's pivot_wider) to a wide table a view, with a row a sample"
+                )
+
+
+def are_triplets(values: Any) -> bool:
+    """Whether each row gives the row, the column and the value of one cell of a sparse matrix."""
+    if not isinstance(values, np.ndarray) or values.shape[1:] != (3,) or len(values) < 3 * columns.SURE_ROWS:
+        return False
+    places = values[:, :2]
+    if (
+        values.dtype.kind not in "iuf"
+        or not np.all((places >= 0) & (places % 1 == 0))
+        or not values[:, 2].all()
+    ):
+        return False
+    # One of the two counts the samples, each of which has several cells.
+    counts = [np.unique(column) for column in places.T]
+    counted = any(own[0] <= 1 and own[-1] <= len(own) <= len(values) / 2 for own in counts)
+    return counted and len(np.unique(places, axis=0)) == len(values)
+
+
+def about_triplets(names: str) -> str:
+    return (
+        f"{names} look like triplets (row, column, value) of a sparse matrix; if so, save the matrix itself, "
+        "made by MATLAB's spconvert or scipy.sparse.coo_array"
+    )
