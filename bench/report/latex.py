@@ -23,6 +23,7 @@ _SYMBOLS = {
     '"': r"\texttt{\char34}",
     "±": r"$\pm$",
     "×": r"$\times$",
+    "–": r"\textendash{}",
     "†": r"$\dagger$",
     "‡": r"$\ddagger$",
     "•": r"$\bullet$",

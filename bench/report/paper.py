@@ -22,7 +22,7 @@ OUTCOMES = {
     "failed": ("fail", "the run failed"),
     "skipped": ("n/a", "does not apply"),
     "ok": ("n/a", "does not apply"),
-    "absent": ("-", "not run"),
+    "absent": ("–", "not run"),
 }
 
 

@@ -9,10 +9,10 @@ from bench.report.paper import Line, PaperTable
 from bench.report.sheet import Entry
 
 # In points, of `article` with two columns, which is narrower and shorter than most conferences' pages.
-PAGE_WIDTH, COLUMN_WIDTH = 469, 229
+PAGE_WIDTH, COLUMN_WIDTH = 465, 225
 # At \scriptsize in Computer Modern, the widest of the usual fonts.
 WIDE, USUAL, NARROW, TINY_DIGIT, CITATION, SIGN, GAP = 6.2, 4.2, 2.8, 3.4, 16.0, 2.0, 3.0
-LINES_DOWN = 58
+WIDEST_GAP, LINES_DOWN = 10, 58
 
 
 @dataclass(frozen=True)
@@ -87,21 +87,24 @@ def paper_latex(table: PaperTable) -> str:
 
 
 def _float(table: PaperTable, tiers: Sequence[str], shape: _Shape, caption: str) -> str:
-    kind, room = ("table", "\\columnwidth") if shape.width <= COLUMN_WIDTH else ("table*", "\\textwidth")
-    columns = "c" * (shape.across * len(table.metrics))
+    kind, room = ("table", COLUMN_WIDTH) if shape.width <= COLUMN_WIDTH else ("table*", PAGE_WIDTH)
+    count = shape.across * len(table.metrics)
+    gap = min(WIDEST_GAP, GAP + max(0, room - shape.width) / (count + 1))
     body = "\n\\midrule\n".join(tiers)
     return (
         f"\\begin{{{kind}}}[tp]\n\\centering\n{caption}\n\\smallskip\\scriptsize\n"
-        f"\\setlength{{\\tabcolsep}}{{{GAP / 2:g}pt}}\n"
-        f"\\begin{{tabular*}}{{{room}}}{{@{{\\extracolsep{{\\fill}}}}l{columns}@{{}}}}\n"
-        f"\\toprule\n{body}\n\\bottomrule\n\\end{{tabular*}}\n\\end{{{kind}}}\n"
+        f"\\setlength{{\\tabcolsep}}{{{gap / 2:.1f}pt}}\n"
+        f"\\begin{{tabular}}{{@{{}}l{'c' * count}@{{\\hspace{{4pt}}}}}}\n"
+        f"\\toprule\n{body}\n\\bottomrule\n\\end{{tabular}}\n\\end{{{kind}}}\n"
     )
 
 
 def _tier(table: PaperTable, sets: range, shape: _Shape) -> str:
     count = len(table.metrics)
     groups = [f"\\multicolumn{{{count}}}{{c}}{{{latex_text(table.data_sets[index])}}}" for index in sets]
-    rules = "".join(f"\\cmidrule{{{2 + n * count}-{1 + (n + 1) * count}}}" for n in range(len(sets)))
+    rules = "".join(
+        f"\\cmidrule(l{{1.5pt}}r{{1.5pt}}){{{2 + n * count}-{1 + (n + 1) * count}}}" for n in range(len(sets))
+    )
     rows = [
         _row(["", *groups]),
         rules,
@@ -130,7 +133,7 @@ def _name(line: Line) -> str:
 
 
 def _cell(cell: Entry, spread: str) -> str:
-    code = emphasised("--" if cell.text == "-" else latex_text(cell.text), cell)
+    code = emphasised(latex_text(cell.text), cell)
     if spread:
         code += f"{{\\tiny$\\pm${spread}}}"
     # A sign takes no width, so that figures with and without one line up.

@@ -86,7 +86,7 @@ def figures() -> list[Figure]:
 
 
 def figures_beside(run: Record) -> list[Figure]:
-    """The figures for this method, data set and corruption that come nearest to the run in settings and views."""
+    """Of the figures for this method, data set and corruption, the nearest in settings and views."""
     if run.method_file is not None:
         return []
     wanted = run.method, run.dataset.casefold(), run.corruption
