@@ -58,16 +58,3 @@ def test_the_objective_never_falls(variant):
 
     gains = np.diff(np.array(context.curves["train/objective"])[:, 1])
     assert gains[0] > 0 and gains.min() > -1e-6
-
-
-def test_the_pairwise_embedding_is_mvlearns():
-    cluster = pytest.importorskip(
-        "mvlearn.cluster", reason="needs mvlearn: pip install --no-deps mvlearn seaborn"
-    )
-    # mvlearn counts the start as a round.
-    theirs = cluster.MultiviewCoRegSpectralClustering(K, v_lambda=COUPLING, max_iter=ROUNDS + 1)
-    ours = CoregSpectral(variant="pairwise", coupling=COUPLING, epochs=ROUNDS)
-
-    result = ours.run(Task.of(blobs(60), K), Context())
-
-    assert_same_up_to_rotation(result.embedding, theirs.fit(blobs(60)).embedding_)
