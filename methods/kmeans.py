@@ -7,7 +7,8 @@ from sklearn.metrics import silhouette_score
 
 from methods.base import Clustering, Context, Declined, Info, Method, Model, Task, Views
 from methods.parts.centres import MINI_BATCH_ABOVE, kmeans, nearest_centre
-from methods.parts.joining import joined
+from methods.parts.joining import balanced, balanced_as_stored, balancing, side_by_side
+from methods.parts.scalings import scaling_arrays
 from methods.view import row_chunks
 
 BATCH_ROWS = 4096
@@ -16,7 +17,7 @@ SILHOUETTE_ROWS = 2000
 
 
 class ConcatKMeans(Method):
-    """k-means on the joined views, each at unit row length so that none dominates."""
+    """k-means on the joined views, each at unit row length (a lone column: unit variance)."""
 
     info = Info(
         name="kmeans_concat",
@@ -29,11 +30,13 @@ class ConcatKMeans(Method):
     restarts: int = Field(default=10, ge=1, description="Starts; the lowest inertia wins.")
 
     def fit(self, task: Task, context: Context) -> Clustering:
-        centres = _centres(task.views, task.n_clusters, self.restarts, context)
-        return Clustering(_assign(task.views, centres), {"centres": centres})
+        views = balanced(task.views)
+        centres = _centres(views, task.n_clusters, self.restarts, context)
+        model = {"centres": centres, **scaling_arrays(balancing(task.views))}
+        return Clustering(_assign(views, centres), model)
 
     def predict(self, model: Model, task: Task, context: Context) -> np.ndarray:
-        return _assign(task.views, model["centres"])
+        return _assign(balanced_as_stored(task.views, model), model["centres"])
 
 
 class SingleViewKMeans(Method):
@@ -66,33 +69,33 @@ class SingleViewKMeans(Method):
     def fit(self, task: Task, context: Context) -> Clustering:
         sample = context.rng.permutation(task.n_samples)[:SILHOUETTE_ROWS]
         candidates = []
-        for position, view in enumerate(task.views):
+        for position, view in enumerate(balanced(task.views)):
             if self.view in ("auto", view.name):
                 centres = _centres([view], task.n_clusters, self.restarts, context)
                 labels = _assign([view], centres)
                 scorable = 1 < len(np.unique(labels[sample])) < len(sample)
-                score = silhouette_score(joined([view], sample), labels[sample]) if scorable else -1
+                score = silhouette_score(side_by_side([view], sample), labels[sample]) if scorable else -1
                 candidates.append((score, position, centres, labels))
         _, position, centres, labels = max(candidates, key=lambda candidate: candidate[0])
-        model = {"centres": centres, "view": np.array(position)}
+        model = {"centres": centres, "view": np.array(position), **scaling_arrays(balancing(task.views))}
         return Clustering(labels, model, details={"view": task.views[position].name})
 
     def predict(self, model: Model, task: Task, context: Context) -> np.ndarray:
-        return _assign([task.views[int(model["view"])]], model["centres"])
+        return _assign([balanced_as_stored(task.views, model)[int(model["view"])]], model["centres"])
 
 
 def _centres(views: Views, n_clusters: int, restarts: int, context: Context) -> np.ndarray:
     n_rows = len(views[0])
     if n_rows <= MINI_BATCH_ABOVE:
-        return kmeans(joined(views), n_clusters, context.seed, restarts)[1]
+        return kmeans(side_by_side(views), n_clusters, context.seed, restarts)[1]
     # Streamed, so that memory does not grow with the rows.
     model = MiniBatchKMeans(n_clusters, random_state=context.seed, compute_labels=False)
     batches = max(n_rows // max(BATCH_ROWS, 5 * n_clusters), 1)
     for _ in context.epochs(STREAM_PASSES):
         for rows in np.array_split(context.rng.permutation(n_rows), batches):
-            model.partial_fit(joined(views, rows))
+            model.partial_fit(side_by_side(views, rows))
     return model.cluster_centers_
 
 
 def _assign(views: Views, centres: np.ndarray) -> np.ndarray:
-    return np.concatenate([nearest_centre(joined(views, rows), centres) for rows in row_chunks(views)])
+    return np.concatenate([nearest_centre(side_by_side(views, rows), centres) for rows in row_chunks(views)])

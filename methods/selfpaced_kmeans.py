@@ -10,7 +10,8 @@ from sklearn.utils.extmath import safe_sparse_dot
 from methods.base import Clustering, Context, Info, Method, Model, Task, Views
 from methods.parts.anchors import squared_distances
 from methods.parts.centres import kmeans
-from methods.parts.joining import joined
+from methods.parts.joining import balanced_as_stored, balancing, joined, side_by_side
+from methods.parts.scalings import scaling_arrays
 from methods.view import Matrix, row_chunks
 
 # Rows have unit length. A row that sits on its centre must not get an infinite weight.
@@ -56,6 +57,7 @@ class SelfPacedKMeans(Method):
                 labels, residuals = assign_rows(views, centres, weights)
             context.log(loss=np.sqrt(residuals.sum(axis=1)).sum())
         model = {"weights": weights, **{f"centres.{number}": each for number, each in enumerate(centres)}}
+        model |= scaling_arrays(balancing(task.views))
         return Clustering(_assign(task.views, model), model, details={"view_weights": weights.tolist()})
 
     def predict(self, model: Model, task: Task, context: Context) -> np.ndarray:
@@ -103,5 +105,6 @@ def assign_rows(
 
 def _assign(views: Views, model: Model) -> np.ndarray:
     centres = [model[f"centres.{number}"] for number in range(len(views))]
-    chunks = ([joined([view], rows) for view in views] for rows in row_chunks(views))
+    views = balanced_as_stored(views, model)
+    chunks = ([side_by_side([view], rows) for view in views] for rows in row_chunks(views))
     return np.concatenate([assign_rows(chunk, centres, model["weights"])[0] for chunk in chunks])

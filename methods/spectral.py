@@ -10,7 +10,7 @@ from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 
 from methods.base import EMBEDDING_CELLS, Clustering, Context, Info, Method, Task
 from methods.parts.centres import kmeans, nearest_centre
-from methods.parts.joining import joined
+from methods.parts.joining import balanced, side_by_side
 from methods.view import row_chunks
 
 EXACT_UP_TO = 10_000
@@ -35,7 +35,8 @@ class ConcatSpectral(Method):
 
     def fit(self, task: Task, context: Context) -> Clustering:
         n_anchors = min(task.n_samples, max(EXACT_UP_TO, 2 * task.n_clusters))
-        anchors = joined(task.views, np.sort(context.rng.permutation(task.n_samples)[:n_anchors]))
+        views = balanced(task.views)
+        anchors = side_by_side(views, np.sort(context.rng.permutation(task.n_samples)[:n_anchors]))
         neighbours = min(self.neighbours, n_anchors)
         graph = sparse.csr_matrix(kneighbors_graph(anchors, neighbours, include_self=True))
         with warnings.catch_warnings():
@@ -49,7 +50,7 @@ class ConcatSpectral(Method):
             )
         if n_anchors < task.n_samples:
             index = NearestNeighbors(n_neighbors=neighbours).fit(anchors)
-            chunks = [index.kneighbors_graph(joined(task.views, rows)) for rows in row_chunks(task.views)]
+            chunks = [index.kneighbors_graph(side_by_side(views, rows)) for rows in row_chunks(views)]
             links = sparse.vstack(chunks, format="csr", dtype=np.float32) / neighbours
             embedding = embedding.astype(np.float32)
             if task.n_samples * task.n_clusters > EMBEDDING_CELLS:

@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
 
-from methods.parts.joining import joined
+from methods.parts.joining import balanced, side_by_side
 from methods.view import Views, row_chunks
 
 SAMPLE_ROWS = 2000
@@ -23,7 +23,7 @@ def sample_rows(n_rows: int) -> np.ndarray:
 
 def extend(fitted: Views, labels: np.ndarray, new: Views) -> np.ndarray:
     """A distance-weighted vote of the 10 nearest fitted rows, in the joined views at unit row length."""
-    known = slice(EXTENSION_ROWS)
+    known, new = slice(EXTENSION_ROWS), balanced(new, like=fitted)
     voters = KNeighborsClassifier(min(EXTENSION_NEIGHBOURS, len(labels)), weights="distance")
-    voters.fit(joined(fitted, known), labels[known])
-    return np.concatenate([voters.predict(joined(new, rows)) for rows in row_chunks(new)])
+    voters.fit(side_by_side(balanced(fitted), known), labels[known])
+    return np.concatenate([voters.predict(side_by_side(new, rows)) for rows in row_chunks(new)])
