@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from pydantic import Field
 from sklearn.neighbors import NearestNeighbors
-from sklearn.preprocessing import normalize
+from sklearn.preprocessing import minmax_scale, normalize
 from torch import Tensor
 from torch.nn import functional
 
@@ -15,6 +15,7 @@ from methods.parts.joining import joined
 from methods.rmsl.low_rank import (
     cap_singular_values,
     low_rank_representation,
+    positive_eigenpairs,
     ridge_representation,
     row_space,
 )
@@ -25,6 +26,7 @@ LAST_PENALTY = 1e6
 TOLERANCE = 1e-2
 NEIGHBOURS = 5
 RESTARTS = 20
+BINS = 16
 
 
 class RMSL(Method):
@@ -38,6 +40,7 @@ class RMSL(Method):
             "The authors' settings for BBCSport serve all data; they change them for each data set.",
             "It stops when the constraints hold to 1e-2 in every view, not to 1e-5 in the first.",
             "The low-rank start solves the same convex problem with a faster growing penalty.",
+            "A view of one column, which unit length would reduce to its sign, is spread over 16 soft bins.",
             "The short schedule fits 300 random rows; each other row takes its nearest ones' embedding.",
         ),
     )
@@ -148,7 +151,7 @@ class Branch:
 
     def __init__(self, view: View, settings: RMSL, device: str) -> None:
         self.settings = settings
-        self.space = row_space(torch.from_numpy(normalize(view[:])).to(device).T)
+        self.space = unit_row_space(view, device)
         self.z = functional.normalize(low_rank_representation(*self.space, settings.start_steps), dim=0)
         self.first = torch.rand(settings.hidden_dim, settings.latent_dim, device=device) / 10
         self.constraint = NuclearNorm(torch.rand_like(self.z), settings.beta)
@@ -188,6 +191,21 @@ class Branch:
         z = ridge_representation(*self.space, prior, mu + alpha).abs_()
         self.z = functional.normalize(z + z.T, dim=0)
         return self.constraint.update(self.z, mu)
+
+
+def unit_row_space(view: View, device: str) -> tuple[Tensor, Tensor]:
+    """The `row_space` of the view's rows at unit length."""
+    if view.is_sparse and view.width >= len(view):
+        rows = normalize(view.matrix(dtype=np.float64))
+        basis, squares = positive_eigenpairs(torch.from_numpy((rows @ rows.T).toarray()).to(device))
+        return basis.float(), squares.float()
+    rows = view[:] if view.width > 1 else _soft_bins(view[:])
+    return row_space(torch.from_numpy(normalize(rows)).to(device).T)
+
+
+def _soft_bins(column: np.ndarray) -> np.ndarray:
+    """Near values get near directions, and far ones orthogonal directions."""
+    return np.exp(-np.square(minmax_scale(column, (0, BINS - 1)) - np.arange(BINS, dtype=np.float32)) / 2)
 
 
 def _extend(embedding: np.ndarray, rows: np.ndarray, task: Task) -> np.ndarray:

@@ -22,13 +22,19 @@ def cap_singular_values(matrix: Tensor, cap: float) -> Tensor:
 
 def row_space(samples: Tensor) -> tuple[Tensor, Tensor]:
     """Q (n x r, orthonormal) and s (r, positive) with X'X = Q diag(s) Q'."""
-    wide = samples.shape[0] < samples.shape[1]
     exact = samples.double()
-    squares, vectors = torch.linalg.eigh(exact @ exact.T if wide else exact.T @ exact)
-    kept = squares > 1e-12 * squares[-1]
-    squares, vectors = squares[kept], vectors[:, kept]
-    basis = exact.T @ (vectors / squares.sqrt()) if wide else vectors
+    if samples.shape[0] < samples.shape[1]:
+        vectors, squares = positive_eigenpairs(exact @ exact.T)
+        basis = exact.T @ (vectors / squares.sqrt())
+    else:
+        basis, squares = positive_eigenpairs(exact.T @ exact)
     return basis.to(samples.dtype), squares.to(samples.dtype)
+
+
+def positive_eigenpairs(gram: Tensor) -> tuple[Tensor, Tensor]:
+    squares, vectors = torch.linalg.eigh(gram)
+    kept = squares > 1e-12 * squares[-1]
+    return vectors[:, kept], squares[kept]
 
 
 def ridge_representation(basis: Tensor, squares: Tensor, prior: Tensor, weight: float) -> Tensor:

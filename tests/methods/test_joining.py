@@ -24,7 +24,7 @@ def columns(unit=1):
 
 
 @pytest.mark.parametrize("unit", [1, 1000])
-@pytest.mark.parametrize("name", [*INDUCTIVE, "spectral_concat", "gmc", "snf"])
+@pytest.mark.parametrize("name", [*INDUCTIVE, "spectral_concat", "gmc", "snf", "rmsl"])
 def test_groups_along_single_columns_are_found(name, unit):
     assert adjusted_rand_score(CLASSES, method(name).run(Task.of(columns(unit), 4), Context()).labels) == 1
 

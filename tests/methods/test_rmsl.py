@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 import torch
+from scipy import sparse
 from torch.linalg import inv, matrix_norm
 from torch.nn.functional import normalize
 
 from methods.base import Context, Task, View
-from methods.rmsl import RMSL, Branch
+from methods.rmsl import RMSL, Branch, unit_row_space
 from methods.rmsl.low_rank import cap_singular_values, low_rank_representation, row_space
 
 N = 24
@@ -112,6 +113,16 @@ def test_a_views_gap_is_the_largest_row_sum_of_its_distance_from_its_low_rank_co
     assert gap == pytest.approx(
         float(matrix_norm(branch.z - threshold(branch.z, 0.7 / 2), torch.inf)), rel=1e-3
     )
+
+
+def test_a_wide_sparse_view_has_its_row_space_found_without_being_made_dense(monkeypatch):
+    rows = sparse.random_array((N, 500), density=0.1, rng=0, format="csr")
+    monkeypatch.delattr(View, "__getitem__")
+
+    basis, squares = unit_row_space(View.of(rows), "cpu")
+
+    unit = normalize(torch.tensor(rows.toarray()).float())
+    torch.testing.assert_close(basis * squares @ basis.T, unit @ unit.T)
 
 
 def test_a_row_limit_bounds_the_memory():
