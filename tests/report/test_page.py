@@ -1,7 +1,9 @@
 """The report: its files, and the page in a browser."""
 
 import re
+import shlex
 import shutil
+from html import unescape
 from pathlib import Path
 
 import numpy as np
@@ -86,6 +88,43 @@ def test_a_click_sorts_by_number_with_cells_that_have_no_figure_last(page):
     assert after_a_click() == [HOSTILE[1], "high", "middle", "broken"]
 
 
+def test_the_filter_hides_the_other_methods_and_data_sets(page):
+    names = page.locator("table").first.locator("tbody td:first-child:visible")
+    page.fill("#method", "MID, high")
+    page.fill("#data", "nothing")
+
+    assert sorted(text.strip() for text in names.all_inner_texts()) == ["high", "middle"]
+    assert page.locator(".part:visible").count() == 0
+    page.fill("#method", "")
+    page.fill("#data", "")
+    assert names.count() == 4
+
+
+@pytest.mark.parametrize("size", [{"width": 390, "height": 844}, {"width": 1366, "height": 768}])
+def test_the_first_screen_holds_the_verdict_and_the_page_is_no_wider_than_it(page, size):
+    page.set_viewport_size(size)
+    page.evaluate("scrollTo(0, 0)")
+    box = page.locator(".verdict").bounding_box()
+
+    assert page.locator(".verdict strong").all_inner_texts() == ["middle", "1 may be as good", "1.90 s a fit"]
+    assert box["y"] + box["height"] < size["height"]
+    assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]
+
+
+def test_the_command_under_a_table_prints_that_table(tmp_path, command):
+    output = report(folder(tmp_path / "my results", large_grid(3, 2, 1)), "--methods", "*_[01]")
+    html = (output / "index.html").read_text()
+    tables = re.findall(r'href="(tables/[^"]+\.csv)".*?<code>multiview-bench (.*?)</code>', html, re.S)
+    printed = {name: shlex.split(unescape(line)) for name, line in tables if line.startswith("table ")}
+
+    assert next(iter(printed)) == "tables/leaderboard-by-acc.csv" and len(printed) > 5
+    for name, arguments in printed.items():
+        assert command(*arguments, "--format", "csv")[1] == (output / name).read_text()
+    assert html.index("Mean rank", html.index("ACC (%)</summary>", html.index("Scores</h2>"))) < html.index(
+        'data-set="'
+    )
+
+
 def test_names_and_messages_stay_text_in_the_page(page):
     text = page.inner_text("body")
 
@@ -155,3 +194,4 @@ def test_clusters_take_the_number_of_their_class_and_a_spare_one_comes_after():
     labels, clusters = np.array([0, 0, 1, 1, 1]), np.array([7, 7, 2, 2, 4])
 
     assert matched(labels, clusters).tolist() == [0, 0, 1, 1, 2]
+    assert matched(np.array([0, -1, 1, -1, -1]), clusters).tolist() == [0, 0, 1, 1, 2]

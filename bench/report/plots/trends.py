@@ -19,6 +19,7 @@ AMOUNTS = {
     "unaligned": "Share of rows out of line",
     "noise_views": "Added views of noise",
 }
+DODGE = 0.025
 Steps = Mapping[float, Sequence[Column]]
 """The columns at each place of the horizontal axis."""
 
@@ -40,7 +41,7 @@ def against_rate(board: Board) -> list[Plot]:
         if rows:
             figure = _figure(board, rows, found, AMOUNTS.get(kind, kind))
             dashed = " Dashed: absent views came from the shared filling." * any(
-                _filled(board, r) for r in rows
+                _filled(board, r, found) for r in rows
             )
             plots.append(Plot(f"{board.metric.name}-against-{kind}", caption + dashed, figure))
     return plots
@@ -72,8 +73,9 @@ def _cells(board: Board, row: Row, columns: Sequence[Column]) -> list[Cell]:
     return cells if len(cells) == len(columns) else []
 
 
-def _filled(board: Board, row: Row) -> bool:
-    return any(run.filled for (own, _), cell in board.cells.items() if own is row for run in cell.runs)
+def _filled(board: Board, row: Row, found: Mapping[str, Steps]) -> bool:
+    cells = (cell for steps in found.values() for own in steps.values() for cell in _cells(board, row, own))
+    return any(run.filled for cell in cells for run in cell.runs)
 
 
 def _figure(board: Board, rows: Sequence[Row], found: Mapping[str, Steps], across: str) -> Figure:
@@ -85,15 +87,17 @@ def _figure(board: Board, rows: Sequence[Row], found: Mapping[str, Steps], acros
         row: {
             "color": PALETTE[number % len(PALETTE)],
             "marker": MARKERS[number % len(MARKERS)],
-            "linestyle": "--" if _filled(board, row) else "-",
+            "linestyle": "--" if _filled(board, row, found) else "-",
             "markersize": 4,
             "linewidth": 1.1,
         }
         for number, row in enumerate(rows)
     }
     for axes, (title, steps) in zip(all_axes, found.items()):
-        for row, style in styles.items():
-            _line(axes, board, {at: _cells(board, row, steps[at]) for at in sorted(steps)}, style)
+        # Each method stands a little aside, so that no error bar hides another.
+        reach = DODGE * (max(steps) - min(steps)) * (len(rows) > 1)
+        for (row, style), shift in zip(styles.items(), np.linspace(-reach, reach, len(rows))):
+            _line(axes, board, {at + shift: _cells(board, row, steps[at]) for at in sorted(steps)}, style)
         axes.set_xticks(sorted(steps), [f"{at:g}" for at in sorted(steps)])
         axes.set(title=wrapped(title), xlabel=across, ylabel=board.metric.title)
         axes.grid()
