@@ -106,13 +106,15 @@ def test_the_first_screen_holds_the_verdict_and_the_page_is_no_wider_than_it(pag
     page.evaluate("scrollTo(0, 0)")
     box = page.locator(".verdict").bounding_box()
 
-    assert page.locator(".verdict strong").all_inner_texts() == ["middle", "1 may be as good", "1.90 s a fit"]
+    assert page.locator(".verdict strong").all_inner_texts() == ["middle", "Ahead of the rest", "1.90 s a fit"]
     assert box["y"] + box["height"] < size["height"]
     assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]
 
 
 def test_the_command_under_a_table_prints_that_table(tmp_path, command):
-    output = report(folder(tmp_path / "my results", large_grid(3, 2, 1)), "--methods", "*_[01]")
+    output = tmp_path / "report"
+    results = folder(tmp_path / "my results", large_grid(3, 2, 1))
+    command("report", "--results", results, "--methods", "*_[01]", "--output", output)
     html = (output / "index.html").read_text()
     tables = re.findall(r'href="(tables/[^"]+\.csv)".*?<code>multiview-bench (.*?)</code>', html, re.S)
     printed = {name: shlex.split(unescape(line)) for name, line in tables if line.startswith("table ")}
