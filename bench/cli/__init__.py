@@ -4,7 +4,9 @@ Commands import what is heavy inside `main`, so that `--help` stays instant.
 """
 
 import argparse
+import atexit
 import errno
+import gc
 import importlib
 import logging
 import os
@@ -35,6 +37,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        _spare_the_collector()
     args = build_parser().parse_args(argv)
     messages = logging.getLogger("bench")
     messages.setLevel(logging.INFO)
@@ -54,6 +58,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
     finally:
         messages.removeHandler(handler)
+
+
+def _spare_the_collector() -> None:
+    """As the process's own program. Walking the libraries' objects takes a fifth of a short command."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def _reader_has_gone(error: Exception) -> bool:
