@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from bench.report.api import table
     from bench.runner.api import run
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["InputError", "load", "predict", "run", "table"]
 
 # Imported on first use, so that `--help` and `list` start at once.

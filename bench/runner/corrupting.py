@@ -7,6 +7,8 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import psutil
+from humanfriendly import format_size
 
 from bench.corruptions import KINDS, kind_and_amount
 from bench.data.dataset import Dataset, Split
@@ -50,6 +52,12 @@ def check_corruptible(data: Dataset, corruption: str) -> None:
         )
     if kind in ("missing", "unaligned") and len(data.train.views) < 2:
         raise InputError(f"--corrupt {kind} needs two views or more, but {data.name} has one")
+    copy = 4 * sum(len(view) * view.width for split in data.splits for view in split.views)
+    if kind == "noisy" and copy * SEEDS_KEPT > psutil.virtual_memory().total:
+        raise InputError(
+            f"--corrupt noisy keeps up to {SEEDS_KEPT} dense copies of {data.name}, at "
+            f"{format_size(copy, binary=True)} each, and this machine's memory does not hold them"
+        )
 
 
 @lru_cache(maxsize=SEEDS_KEPT)

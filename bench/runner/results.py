@@ -49,6 +49,10 @@ def decide(run: Run, store: Store, resources: Resources) -> Decision:
             return Decision("run", "--debug" if resources.debug else "--force", earlier)
         if not store.arrays(earlier.id):
             return Decision("run", "its assignments are not in the folder", earlier)
+        if earlier.versions.get("bench") == "0.1.0" and any(
+            view.width == 1 for view in run.dataset.train.views
+        ):
+            return Decision("run", "release 0.1.0 cut a one-column view down to its sign", earlier)
         wants_model = resources.save_models and run.method.info.inductive and run.can_predict
         if wants_model and not store.model(earlier.id):
             return Decision("run", "its model was not saved", earlier)

@@ -1,6 +1,7 @@
 """The masks, and what a method is given under them."""
 
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -198,3 +199,10 @@ def test_spellings_of_one_corruption_give_one_name(asked):
 def test_a_corruption_that_cannot_be_is_refused(asked, views, message):
     with pytest.raises(bench.InputError, match=message):
         plan(Grid(["kmeans_concat"], [load(arrays()[:views])], corrupt=asked))
+
+
+def test_noise_that_would_fill_the_memory_is_refused_beforehand(monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=20_000))
+
+    with pytest.raises(bench.InputError, match="dense copies"):
+        plan(Grid(["kmeans_concat"], [load(arrays())], corrupt="noisy=0.1"))

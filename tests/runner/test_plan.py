@@ -11,6 +11,8 @@ import bench
 from bench.cli import main
 from bench.record import Record
 from bench.runner.plan import Grid, plan
+from bench.runner.resources import Resources
+from bench.runner.results import decide
 from bench.store import Store
 from methods.base import Context, Task
 from methods.catalogue import catalogue
@@ -140,6 +142,20 @@ def test_a_dry_run_says_what_would_happen_and_changes_nothing(tmp_path, capsys):
     assert [row["action"] for row in rows] == ["reuse", "run", "run", "skip", "skip", "skip"]
     assert "timeout" in rows[1]["reason"] and "no view is named 'absent'" in rows[3]["reason"]
     assert sorted(tmp_path.rglob("*")) == before
+
+
+@pytest.mark.parametrize(
+    ("release", "width", "action"), [("0.1.0", 1, "run"), ("0.1.0", 2, "reuse"), ("0.2.0", 1, "reuse")]
+)
+def test_runs_that_lost_a_one_column_view_are_not_reused(release, width, action, tmp_path):
+    run, store = (
+        only_run(dataset=[np.random.default_rng(0).random((9, width))], clusters=2),
+        Store.create(tmp_path),
+    )
+    stored = Record(**run.spec.model_dump(), status="ok", finished_at=1, versions={"bench": release})
+    store.put(stored, {"assignments": np.zeros(9)})
+
+    assert decide(run, store, Resources()).action == action
 
 
 def test_the_python_api_refuses_bad_usage_too(tmp_path):
