@@ -19,7 +19,7 @@ def outliers(data: Dataset) -> Iterator[str]:
     train = data.train
     for position, facts in enumerate(data.view_facts):
         view = train.rows_of(position)
-        if len(view) < FEWEST_ROWS or view.is_sparse or facts.name in data.encodings:
+        if len(view) < FEWEST_ROWS or view.is_sparse:
             continue
         # Standardising lets one such row hide behind the spread that it causes.
         view = unscaled(view) if facts.scaling in ("standard", "minmax") else view

@@ -31,8 +31,9 @@ def automatic_rule(view: View, likely_counts: bool = False) -> str:
 
 def _whole_numbers(view: View) -> np.ndarray | None:
     """A sample of the rows, if the view may hold counts."""
-    sample = np.nan_to_num(np.asarray(replace(sample_of(view, CHUNK_CELLS // 8), scalings=())))
-    may_count = view.width >= FEWEST_COUNTED and sample.max() > 1 and not np.any(sample % 1)
+    rows = replace(sample_of(view, CHUNK_CELLS // 8), scalings=()).matrix(dtype=np.float64)
+    sample = np.nan_to_num(rows if isinstance(rows, np.ndarray) else rows.toarray())
+    may_count = view.width >= FEWEST_COUNTED and 1 < sample.max() < LARGEST_UNSCALED and not np.any(sample % 1)
     return sample if may_count and _span(view)[0] >= 0 else None
 
 
