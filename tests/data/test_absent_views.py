@@ -156,3 +156,11 @@ def test_real_incomplete_files_open_as_they_are(real_data):
     masks = real_data / "incomplete" / "bbcsport4vbigRnSp_55percent_all_missing.mat"
     data = bench.load(real_data / "incomplete" / "bbcsport4vbigRnSp.mat", mask=masks, fold=10)
     np.testing.assert_array_equal(data.train.present, loadmat(masks)["folds"][0, 9])
+
+
+def test_a_table_of_masks_is_matched_by_id_and_by_the_views_names(folder):
+    mask = pd.DataFrame({"id": IDS, "remark": "checked", "b": PRESENT[:, 1] * 1, "a": PRESENT[:, 0] * 1})
+    files = {"a.csv": frame(A, "a", IDS).assign(label=CLASSES), "b.csv": frame(B, "b", IDS)}
+    assert_incomplete(bench.load(path := folder(files | {"has.csv": mask[::-1]}), mask="has.csv"), IDS)
+    folder({"has.csv": mask.assign(a=[None, *mask.a[1:]])})
+    assert "0 or 1 in every cell" in refusal(path, mask="has.csv")

@@ -171,3 +171,16 @@ def test_repeated_ids_have_a_way_through_and_become_no_feature():
     assert "--id-column none" in refusal(table)
     assert_reads(bench.load(table, id_column="none").train, [A], None)
     assert_reads(bench.load(table, id_column="X1").train, [A], None, list(map(str, range(N))))
+
+
+@pytest.mark.parametrize("last", ["```", "Source: our own survey,,,,", "s999,1.5"])
+def test_a_note_or_a_cut_row_at_the_end_is_not_filled(folder, last):
+    path = folder({"a.csv": frame(A, "a", IDS).to_csv(index=False) + last})
+    assert "row 32" in refusal(path, fill="median")
+
+
+def test_totals_beside_features_in_rows_are_no_sample(folder):
+    table = by_gene(A, "g").assign(Total=A.sum(axis=0))
+    data = bench.load(folder({"a.csv": table[[*IDS, "Total", "gene"]]}), samples_in="columns")
+    assert_reads(data.train, [A], None, IDS)
+    assert data.view_facts[0].columns == ["g0", "g1", "g2", "g3"]

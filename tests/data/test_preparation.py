@@ -41,6 +41,12 @@ def test_filling_agrees_with_scikit_learn_and_is_noted(store):
     assert "medians: 7 in a" in data.note
 
 
+def test_a_row_with_no_value_is_filled_with_a_warning():
+    data = bench.load(np.vstack([A, np.full(4, np.nan)]), fill="median", scaling="none")
+    np.testing.assert_allclose(values(data.train)[-1], np.median(A, axis=0), atol=1e-6)
+    assert "no value at all" in data.warnings[0]
+
+
 def test_filling_leaves_whole_data_as_it_is():
     data = bench.load(A, fill="median")
     assert (data.digest, data.note) == (bench.load(A).digest, "")

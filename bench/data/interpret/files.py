@@ -103,6 +103,7 @@ def mask_entries(file: File, request: Request, contents: Contents) -> list[Entry
     if (item := next(iter(items_of(file, request, contents).values()))).table is None:
         return [Entry(file.name, item.array)]
     part = columns.view_part(item.table, file.name, Request(labels="none"))
+    part = part.with_columns(np.flatnonzero(np.isfinite(part.features[:]).any(axis=0)).tolist())
     return [
         Entry(file.name, part.features.stored, ids=None if part.counted else part.ids, columns=part.columns)
     ]

@@ -37,10 +37,15 @@ def turned_part(table: Table, name: str) -> Part:
     for fault in part.faults.values():
         raise InputError(fault)
     if about:
-        names = ", ".join(map(table.column_name, about))
-        part.warnings.append(f"left out column {names}, which describes the features and is no sample")
+        listed = ", ".join(map(table.column_name, about))
+        part.warnings.append(f"left out column {listed}, which describes the features and is no sample")
     part.cell = lambda row, column: table.place_of(column, positions[row])
-    part.columns = table.text(0).tolist() if has_names else None
+    names = [0] if has_names else [at for at in about if table.holds_words(at)]
+    part.columns = table.text(names[0]).tolist() if names else None
+    if part.columns and part.columns[-1].casefold().rstrip(":") in columns.SUMMARY_ROWS:
+        part.warnings.append(
+            f"row {table.row_numbers[-1]} ({part.columns[-1]}) is a feature; if it is a summary, remove it"
+        )
     if header:
         part.ids = [header[at] for at in positions]
         part.counted = columns.counts_rows(part.ids)
@@ -50,9 +55,10 @@ def turned_part(table: Table, name: str) -> Part:
 
 
 def _about_features(table: Table, start: int) -> list[int]:
-    """Columns of words, and those before the first sample that are named so or hold codes."""
+    """Columns of words, totals, and those before the first sample that are named so or hold codes."""
     every = range(start, len(table.columns))
-    found = [at for at in every if table.holds_words(at)]
+    summaries = [at for at, name in enumerate(table.header or ()) if name.casefold() in columns.SUMMARY_ROWS]
+    found = [at for at in every if table.holds_words(at) or at in summaries]
     numeric = [at for at in every if at not in found]
     for at in numeric[:-1] if table.header else ():
         name = table.header[at] if table.header else ""

@@ -69,11 +69,14 @@ def given_mask(entries: list[Entry], where: str, source: Source) -> Part:
     """Of a file of masks."""
     usable = [entry for entry in entries if entry.long_axes and not entry.is_text]
     group = [entry for entry in usable if is_mask(entry)] or usable
-    n = max((max(entry.shape) if is_binary(entry) else int(entry.flat().max()) for entry in group), default=0)
-    sound = all(is_binary(entry) or entry.is_vector for entry in group) and n <= limits.MAX_ROWS
-    if not sound or (mask := next(_readings(group, n, source.request.fold), None)) is None:
+    n = 0
+    if all(map(is_binary, group)):
+        n = max((max(entry.shape) for entry in group), default=0)
+    elif all(entry.is_vector and np.all(entry.flat() <= limits.MAX_ROWS) for entry in group):
+        n = int(max(entry.flat().max() for entry in group))
+    if not n or (mask := next(_readings(group, n, source.request.fold), None)) is None:
         raise InputError(
-            f"{where} should hold masks of 0 and 1, a row a sample, but holds {describe(entries)}"
+            f"{where} should hold masks with 0 or 1 in every cell, but holds {describe(entries)}"
         )
     _note(group, source)
     return Part(where, ids=group[0].ids, mask=mask, split=None, columns=group[0].columns)

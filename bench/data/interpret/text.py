@@ -1,6 +1,7 @@
 """From cells as people and spreadsheets save them to tables: separator, titles, header and decimal mark."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
@@ -99,6 +100,18 @@ def _filled_rows(grid: Cells) -> Iterator[tuple[int, Row]]:
     return ((number, row) for number, row in enumerate(grid.rows(), 1) if "".join(row).strip())
 
 
+def _check_last_row(grid: Cells, frame: pd.DataFrame, last_column: int, where: str) -> None:
+    """A note below the table, or a row that was cut off, must not pass for one with empty cells."""
+    number, row = deque(_filled_rows(grid), 1)[0]
+    filled = [(at, cell) for at, cell in enumerate(row) if cell.strip()]
+    at, text = filled[0]
+    is_note = (
+        len(filled) == 1 and " " in text.strip() and not any(" " in str(cell) for cell in frame[at].iloc[:-1])
+    )
+    if is_note or len(row) <= last_column:
+        raise InputError(f"{where}: row {number} ({text[:40]!r}) is cut off, or is a note below the table")
+
+
 def _empty_rows(grid: Cells, skipped: int, width: int) -> list[int]:
     rows = islice(enumerate(grid.rows(), 1), skipped, None)
     return [number for number, row in rows if len(row) >= width and not "".join(row).strip()]
@@ -142,6 +155,8 @@ def _parse(grid: Cells, where: str, request: Request) -> Table:
     kept = [at for at in range(width) if (header and header[at]) or frame[at].notna().any()]
     if not kept:
         raise InputError(f"{where} is empty")
+    if len(frame) and len(kept) > 1 and frame.iloc[-1][kept].notna().sum() <= max(1, len(kept) - 2):
+        _check_last_row(grid, frame, kept[-1], where)
     kept = kept if header else list(range(kept[0], kept[-1] + 1))
     return Table(
         where,

@@ -48,9 +48,9 @@ def without_absent(rows: Rows, source: Source) -> tuple[Split, dict[str, int]]:
     )
     present = listed & ~np.column_stack([empty for empty, _ in scans])
     kept = present.all(axis=1) if request.rows == "shared" else np.ones(rows.n, bool)
-    if request.fill:
-        # A row with no values at all can only be filled cell by cell.
-        present |= listed & ~present.any(axis=1, keepdims=True)
+    if request.fill and (bare := kept & ~present.any(axis=1) & listed.any(axis=1)).any():
+        source.warnings.append(f"{bare.sum():,} rows have no value at all, and are made of medians alone")
+        present[bare] = listed[bare]
     _check_overlap(present, kept, rows.ids, source)
     gaps = np.column_stack([counts for _, counts in scans]) * (present & kept[:, None])
     if gaps.any() and not request.fill:
