@@ -3,8 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bench.errors import InputError
+from bench.explanation import stored_run, with_profile
 from bench.record import Record
 from bench.report.selection import Names, Selection
 from bench.store import Store
@@ -27,10 +27,16 @@ class NamedRun:
     dataset: str
     record: Record
 
-    def frame(self, ids: Sequence[str] | None, clusters: np.ndarray) -> pd.DataFrame:
+    @property
+    def about(self) -> dict[str, str | int]:
+        return {"method": self.method, "dataset": self.dataset, "seed": self.record.seed}
+
+    def frame(
+        self, ids: Sequence[str] | None, clusters: np.ndarray, confidence: np.ndarray | None = None
+    ) -> pd.DataFrame:
         rows = np.arange(len(clusters)) if ids is None else list(ids)
-        about = {"method": self.method, "dataset": self.dataset, "seed": self.record.seed}
-        return pd.DataFrame({**about, "id": rows, "cluster": clusters})
+        frame = pd.DataFrame({**self.about, "id": rows, "cluster": clusters})
+        return frame if confidence is None else frame.assign(confidence=confidence.astype(np.float32))
 
 
 def chosen_runs(
@@ -41,7 +47,7 @@ def chosen_runs(
     clusters: int | None = None,
     stale: bool = False,
 ) -> list[NamedRun]:
-    selection = Selection.read(results, methods, datasets, None, stale)
+    selection = Selection.read(results, methods, datasets, None, stale, outlive=True)
     for note in selection.notes:
         log.warning("%s", note)
     records = [record for record in selection.records if record.status == "ok"]
@@ -52,7 +58,7 @@ def chosen_runs(
         if wanted not in (None, *present):
             raise InputError(f"no run has {flag} {wanted}; {results} has {', '.join(map(str, present))}")
         records = [record for record in records if wanted in (None, getattr(record, field))]
-    grid = Selection(records, selection.stale).grid
+    grid = replace(selection, records=records).grid
     method_uses = Counter(row.sample.method for row in grid.rows)
     return [
         NamedRun(row.label if method_uses[record.method] > 1 else record.method, column.label, record)
@@ -62,28 +68,27 @@ def chosen_runs(
     ]
 
 
-def stored_assignments(store: Store, runs: Sequence[NamedRun]) -> Iterator[pd.DataFrame]:
+def stored_assignments(
+    store: Store, runs: Sequence[NamedRun], confidence: bool = False
+) -> Iterator[pd.DataFrame]:
     """A frame a run, of the scored rows in the input's order."""
-    facts_of = cache(store.data_facts)
     for run in runs:
-        facts, clusters = facts_of(run.record.data_key), store.arrays(run.record.id).get("assignments")
-        if facts is None or clusters is None:
-            raise InputError(
-                f"{store.folder} has the scores of {run.method} on {run.dataset}, but not its assignments; "
-                "repeat the run"
-            )
-        yield run.frame(facts.ids, clusters)
+        facts, arrays = stored_run(store, run.record)
+        shares = arrays.get("confidence") if confidence else None
+        if confidence and shares is None:
+            shares = with_profile(store, run.record)["profile/confidence"]
+        yield run.frame(facts.ids, arrays["assignments"], shares)
 
 
 def write_csv(frames: Iterable[pd.DataFrame], stream: BinaryIO) -> int:
     """Returns the number of rows."""
     count = 0
-    for frame in frames:
-        for name in ("method", "dataset", "id"):
-            if frame[name].dtype.kind not in "iu":
+    for number, frame in enumerate(frames):
+        for name in frame:
+            if frame[name].dtype.kind not in "iuf":
                 # A spreadsheet would run such text as a formula.
                 risky = frame[name].str.match(r"\s*[=+@-]") & ~frame[name].str.fullmatch(r"[+-][0-9.]+")
                 frame[name] = frame[name].mask(risky, "'" + frame[name])
-        frame.to_csv(stream, header=not count, index=False, lineterminator="\n")
+        frame.to_csv(stream, header=not number, index=False, lineterminator="\n")
         count += len(frame)
     return count

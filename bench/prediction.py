@@ -1,10 +1,13 @@
 """`bench.predict`: the clusters of new rows under stored models."""
 
 import logging
+import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bench.assignments import NamedRun, chosen_runs
@@ -12,10 +15,14 @@ from bench.data.dataset import Split
 from bench.data.new_rows import load_like
 from bench.data.request import Request
 from bench.errors import InputError
+from bench.explanation import with_profile
 from bench.locations import DEFAULT_RESULTS
+from bench.profiles import Centres
 from bench.runner.resolve import method_of
 from bench.store import Store
+from methods.base import Context, Declined, Method, Task
 from methods.catalogue import catalogue
+from methods.parts.filling import completed, donors_from
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +35,7 @@ def predict(
     dataset: str | None = None,
     seed: int | None = None,
     clusters: int | None = None,
+    confidence: bool = False,
     **options: Any,
 ) -> pd.DataFrame:
     """Do what `python -m bench predict` does, and return its table.
@@ -35,11 +43,11 @@ def predict(
     `source` is a path, arrays or data frames, laid out as the fitted data was.
     """
     runs = chosen_runs(results, methods, dataset, seed, clusters)
-    return pd.concat(predictions(source, Store(results), runs, options), ignore_index=True)
+    return pd.concat(predictions(source, Store(results), runs, options, confidence), ignore_index=True)
 
 
 def predictions(
-    source: Any, store: Store, runs: Sequence[NamedRun], options: dict[str, Any]
+    source: Any, store: Store, runs: Sequence[NamedRun], options: dict[str, Any], confidence: bool = False
 ) -> Iterator[pd.DataFrame]:
     runs = _with_models(store, runs)
     if len(names := sorted({run.record.dataset for run in runs})) > 1:
@@ -47,24 +55,55 @@ def predictions(
     # All is read before any method is imported, so that bad input is refused at once.
     keys = dict.fromkeys(run.record.data_key for run in runs)
     splits = {key: _scaled_rows(source, store, key, options) for key in keys}
-
-    import torch
-
-    from methods.base import Context, Declined, Task
-
-    device = "cuda" if options.get("device") != "cpu" and torch.cuda.is_available() else "cpu"
-    if options.get("device") == "cuda" and device == "cpu":
-        raise InputError("--device cuda was asked for, but torch finds no GPU")
     for run in runs:
-        record, split = run.record, splits[run.record.data_key]
-        if not (model := store.model(record.id)):
-            raise InputError(f"the model of {run.method} is damaged; repeat its run with --save-models")
-        task = Task(split.views, record.n_clusters, split.naming if record.uses_class_names else None)
+        split = splits[run.record.data_key]
         try:
-            found = method_of(record).assign(model, task, Context(record.seed, device, record.precision))
+            yield run.frame(split.ids, *_assigned(split, store, run, options.get("device"), confidence))
         except Declined as reason:
             raise InputError(f"{run.method} {reason}") from None
-        yield run.frame(split.ids, found)
+
+
+def _assigned(
+    split: Split, store: Store, run: NamedRun, device: str | None, confidence: bool
+) -> tuple[np.ndarray, np.ndarray | None]:
+    record = run.record
+    if not (model := store.model(record.id)):
+        raise InputError(f"the model of {run.method} is damaged; repeat its run with --save-models")
+    method = method_of(record, any_revision=True)
+    task = _task(split, method, store, run)
+    context = Context(record.seed, _device(device), record.precision)
+    try:
+        clusters = method.assign(model, task, context)
+    except KeyError as error:
+        raise InputError(
+            f"the model of {run.method} lacks {error}, which its code now needs; repeat its run"
+        ) from error
+    if not confidence:
+        return clusters, None
+    if (memberships := method.memberships(model, task, context)) is not None:
+        return clusters, memberships.max(axis=1).clip(0, 1)
+    return clusters, Centres.stored_in(with_profile(store, record, centres=True)).judge(split, clusters)[0]
+
+
+def _task(split: Split, method: Method, store: Store, run: NamedRun) -> Task:
+    """Absent views are filled from the fitted rows, so a row's cluster never depends on other new rows."""
+    task = Task(split.views, run.record.n_clusters, split.naming if run.record.uses_class_names else None)
+    if split.present is None:
+        return task
+    if (donors := donors_from(store.data_arrays(run.record.data_key))) is None:
+        raise InputError(f"{store.folder} has no rows to fill absent views from; repeating the run adds them")
+    return completed(replace(task, present=split.present), method.info, donors)
+
+
+def _device(asked: str | None) -> str:
+    """A method that uses torch has imported it by now."""
+    if asked == "cpu" or (asked != "cuda" and "torch" not in sys.modules):
+        return "cpu"
+    import torch
+
+    if asked == "cuda" and not torch.cuda.is_available():
+        raise InputError("--device cuda was asked for, but torch finds no GPU")
+    return "cuda" if torch.cuda.is_available() else "cpu"
 
 
 def _with_models(store: Store, runs: Sequence[NamedRun]) -> list[NamedRun]:

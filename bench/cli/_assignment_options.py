@@ -1,4 +1,4 @@
-"""What `export` and `predict` share: the choice of runs, and the CSV file."""
+"""What `export`, `predict` and `explain` share: the choice of runs, and the CSV file."""
 
 import argparse
 import sys
@@ -22,7 +22,15 @@ def add_assignment_options(parser: argparse.ArgumentParser) -> None:
     add("--clusters", type=int, metavar="K", help="only runs with this number of clusters")
 
 
-def write(frames: Iterable["pd.DataFrame"], output: Path | None) -> None:
+def add_confidence(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--confidence", action="store_true", help="add each row's confidence, from 0 to 1")
+
+
+def add_stale(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--stale", action="store_true", help="also runs of other revisions and contents")
+
+
+def write(frames: Iterable["pd.DataFrame"], output: Path | None, lines: str = "assignments") -> None:
     from bench.assignments import write_csv
     from bench.errors import InputError
     from bench.files import atomic
@@ -34,4 +42,4 @@ def write(frames: Iterable["pd.DataFrame"], output: Path | None) -> None:
         raise InputError(f"--output writes CSV, so its name must end in .csv; got {output}")
     with atomic(output.expanduser()) as stream:
         count = write_csv(frames, stream)
-    print(f"Wrote {count:,} assignments to {output}.", file=sys.stderr)
+    print(f"Wrote {count:,} {lines} to {output}.", file=sys.stderr)

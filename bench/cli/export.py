@@ -2,12 +2,13 @@
 
 import argparse
 
-from bench.cli._assignment_options import add_assignment_options, write
+from bench.cli._assignment_options import add_assignment_options, add_confidence, add_stale, write
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_assignment_options(parser)
-    parser.add_argument("--stale", action="store_true", help="also runs of a method's other revisions")
+    add_confidence(parser)
+    add_stale(parser)
 
 
 def main(args: argparse.Namespace) -> int:
@@ -15,5 +16,5 @@ def main(args: argparse.Namespace) -> int:
     from bench.store import Store
 
     runs = chosen_runs(args.results, args.methods, args.datasets, args.seed, args.clusters, args.stale)
-    write(stored_assignments(Store(args.results), runs), args.output)
+    write(stored_assignments(Store(args.results), runs, args.confidence), args.output)
     return 0

@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from bench.data.dataset import Dataset
+from bench.profiles import profile
 from bench.record import Record
 from bench.runner.blame import where_it_failed
 from bench.runner.corrupting import SEEDS_KEPT
@@ -71,5 +72,9 @@ class Recorder:
         # A failed repeat never replaces a result.
         if record.status == "ok" or earlier is None or earlier.status != "ok":
             # No new row has the views of noise that such a model would ask for.
-            self.store.put(record, outcome.arrays, outcome.model if run.can_predict else None)
+            model, arrays = outcome.model if run.can_predict else None, outcome.arrays
+            if record.status == "ok":
+                found, centres = profile(run.given.data, arrays["assignments"], record.n_clusters)
+                arrays = arrays | found | (centres.arrays() if model else {})
+            self.store.put(record, arrays, model)
         return record
