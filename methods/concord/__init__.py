@@ -92,7 +92,7 @@ class Concord(Method):
         )
         directions = [Directions.fit(view, self.components, context.seed) for view in sample.views]
         points = [project(view) for project, view in zip(directions, sample.views)]
-        stand_ins = screen(sample.views, points, context.seed)
+        stand_ins = screen(sample, dict(enumerate(points)), context.seed)
         used = [position for position, stand_in in enumerate(stand_ins) if stand_in == position]
         points = [points[position] for position in used]
         joined = _side_by_side(points)

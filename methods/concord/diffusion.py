@@ -41,3 +41,8 @@ def slow_modes(graph: sparse.csr_array, count: int, seed: int) -> tuple[np.ndarr
         vectors = np.ascontiguousarray(linalg.qr(vectors, mode="economic", check_finite=False)[0])
     values, rotation = np.linalg.eigh(vectors.T @ (walk @ vectors))
     return np.maximum(values[-count:], 0), vectors @ rotation[:, -count:]
+
+
+def diffusion_map(values: np.ndarray, vectors: np.ndarray, steps: int) -> np.ndarray:
+    """Unit rows that are close where walks of that many steps end in the same places."""
+    return normalize(vectors * values**steps)

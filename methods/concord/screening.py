@@ -1,10 +1,11 @@
 """Find the views that add nothing: copies of another view, and noise."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from methods.view import Views, nonzero
+from methods.base import Task
+from methods.view import nonzero
 
 ROWS = 1500
 COPY_ALIGNMENT = 0.999
@@ -14,24 +15,29 @@ STRUCTURED = 1.5
 """Times the leading variance that independent columns would show."""
 
 
-def screen(views: Views, points: Sequence[np.ndarray], seed: int) -> list[int | None]:
+def screen(task: Task, points: Mapping[int, np.ndarray], seed: int) -> list[int | None]:
     """For each view, the view that stands for it: itself, an earlier one that it copies, or None.
 
     Noise neither depends on another view nor has structure of its own. If all are noise, all stay.
-    `points` are the views' features; the rows must be in random order.
+    `points` are the features of the views that any row has; the rows must be in random order.
     """
-    n = min(len(points[0]), ROWS)
-    if len(views) == 1 or n < 4:
-        return list(range(len(views)))
-    alignment = alignments([view[:n] for view in points])
-    originals = list(range(len(views)))
-    for position, row in enumerate(alignment):
-        if (earlier := np.flatnonzero(row[:position] > COPY_ALIGNMENT)).size:
-            originals[position] = originals[earlier[0]]
-    others = np.not_equal.outer(originals, originals)
-    supported = (others & (alignment * np.sqrt(n * (n - 3) / 2) > SIGNIFICANT)).any(axis=1)
-    useful = {v for v in set(originals) if supported[v] or has_structure(views[v][:n], seed)}
-    return [original if original in useful or not useful else None for original in originals]
+    n, positions = min(task.n_samples, ROWS), list(points)
+    originals = {position: position for position in positions}
+    if len(points) > 1 and n >= 4:
+        alignment = alignments([view[:n] for view in points.values()])
+        for position, row in zip(positions, alignment):
+            if (copied := np.flatnonzero(row > COPY_ALIGNMENT)).size:
+                originals[position] = originals[positions[copied[0]]]
+        others = np.not_equal.outer(list(originals.values()), list(originals.values()))
+        supported = (others & (alignment * np.sqrt(n * (n - 3) / 2) > SIGNIFICANT)).any(axis=1)
+        useful = {
+            v
+            for v in set(originals.values())
+            if supported[positions.index(v)]
+            or has_structure(task.views[v][np.flatnonzero(task.present[:, v])[:n]], seed)
+        }
+        originals = {v: original for v, original in originals.items() if original in useful or not useful}
+    return [originals.get(position) for position in range(len(task.views))]
 
 
 def alignments(views: Sequence[np.ndarray]) -> np.ndarray:

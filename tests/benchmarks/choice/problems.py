@@ -1,0 +1,125 @@
+"""Small clustering problems, derived from real data by taking subsets and adding the faults of real data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.extmath import randomized_svd
+
+from methods.view import Matrix
+
+FEWEST_ROWS, MOST_ROWS = 200, 1000
+MOST_CLASSES = 20
+
+
+@dataclass(frozen=True)
+class Problem:
+    family: str
+    """Problems of one family share rows, and are left out together."""
+    views: list[Matrix]
+    """Unscaled."""
+    scalings: list[str]
+    classes: np.ndarray
+
+    @property
+    def k(self) -> int:
+        return int(self.classes.max()) + 1
+
+    def take(self, rows: np.ndarray) -> "Problem":
+        classes = np.unique(self.classes[rows], return_inverse=True)[1]
+        return replace(self, views=[view[rows].astype(np.float32) for view in self.views], classes=classes)
+
+
+def derive(source: Problem, rng: np.random.Generator) -> Problem:
+    """Some of the source's classes, rows and views, with up to two faults."""
+    problem = _some_views(source.take(_some_rows(source.classes, rng)), rng)
+    for number in rng.choice(len(FAULTS), rng.choice(3, p=[0.35, 0.4, 0.25]), replace=False):
+        problem = FAULTS[number](problem, rng)
+    return problem
+
+
+def _some_rows(classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Classes in the source's proportions, or a little unequal, or with a long tail."""
+    sizes = np.bincount(classes)
+    most = min(len(sizes), MOST_CLASSES)
+    chosen = rng.permutation(len(sizes))[: rng.integers(max(2, most // 4 + 1, min(most - 1, 4)), most + 1)]
+    wanted = sizes[chosen].astype(float)
+    match rng.choice(["as they are", "unequal", "long tail"], p=[0.5, 0.2, 0.3]):
+        case "unequal":
+            wanted *= rng.uniform(0.4, 1, len(chosen))
+        case "long tail":
+            chosen = chosen[np.argsort(-wanted, kind="stable")]
+            wanted = sizes[chosen[0]] / np.arange(1, len(chosen) + 1) ** rng.uniform(0.7, 1.5)
+    wanted *= min(1, FEWEST_ROWS * (MOST_ROWS / FEWEST_ROWS) ** rng.random() / wanted.sum())
+    counts = np.maximum(wanted.round().astype(int), 5)
+    rows = [rng.permutation(np.flatnonzero(classes == label))[:count] for label, count in zip(chosen, counts)]
+    return rng.permutation(np.concatenate(rows))
+
+
+def _some_views(problem: Problem, rng: np.random.Generator) -> Problem:
+    count = len(problem.views)
+    kept = rng.permutation(count)[: rng.integers(2, count + 1)]
+    return replace(
+        problem, views=[problem.views[v] for v in kept], scalings=[problem.scalings[v] for v in kept]
+    )
+
+
+def _with_view(problem: Problem, position: int, view: Matrix, scaling: str | None = None) -> Problem:
+    views, scalings = list(problem.views), list(problem.scalings)
+    views[position], scalings[position] = view, scaling or scalings[position]
+    return replace(problem, views=views, scalings=scalings)
+
+
+def weak_views(problem: Problem, rng: np.random.Generator) -> Problem:
+    """Up to all views but one are mostly another row's, so their structure is mostly not the classes'."""
+    for position in range(rng.integers(1, len(problem.views))):
+        view = problem.views[position]
+        problem = _with_view(problem, position, view + view[rng.permutation(view.shape[0])] * rng.uniform(1, 3))
+    return problem
+
+
+def shared_nuisance(problem: Problem, rng: np.random.Generator) -> Problem:
+    """Every view has a part of one and the same other row."""
+    others, share = rng.permutation(len(problem.classes)), rng.uniform(0.4, 0.8)
+    return replace(problem, views=[view + view[others] * share for view in problem.views])
+
+
+def few_columns(problem: Problem, rng: np.random.Generator) -> Problem:
+    """The first view is cut to a few of its columns."""
+    view = problem.views[0]
+    count = view.shape[1] // 8 if sparse.issparse(view) else rng.integers(2, 12)
+    return _with_view(problem, 0, view[:, np.sort(rng.permutation(view.shape[1])[:count])])
+
+
+def topics(problem: Problem, rng: np.random.Generator) -> Problem:
+    """The last view is summarised by its leading singular vectors."""
+    summary = randomized_svd(problem.views[-1], int(rng.integers(5, 30)), random_state=0)
+    return _with_view(problem, -1, summary[0] * summary[1], "standard")
+
+
+def many_views(problem: Problem, rng: np.random.Generator) -> Problem:
+    """Each view's columns are dealt out to several views."""
+    views, scalings = [], []
+    for view, scaling in zip(problem.views, problem.scalings):
+        count = min(view.shape[1], rng.integers(1, 12 // len(problem.views) + 1), 4)
+        views += [view[:, columns] for columns in np.array_split(np.arange(view.shape[1]), count)]
+        scalings += ["none" if scaling == "pixels" else scaling] * count
+    return replace(problem, views=views, scalings=scalings)
+
+
+def outliers(problem: Problem, rng: np.random.Generator) -> Problem:
+    """A few rows are several times too large, in all views."""
+    n = len(problem.classes)
+    factors = np.where(rng.random(n) < 0.02, rng.uniform(2, 6, n), 1).astype(np.float32)
+    return replace(problem, views=[sparse.diags_array(factors) @ view for view in problem.views])
+
+
+FAULTS: list[Callable[[Problem, np.random.Generator], Problem]] = [
+    weak_views,
+    shared_nuisance,
+    few_columns,
+    topics,
+    many_views,
+    outliers,
+]

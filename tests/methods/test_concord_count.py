@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.datasets import make_blobs
+
+from methods.base import Task
+from methods.concord.count import estimate_clusters, modularity
+
+
+def blobs(sizes, n_views=2, width=6):
+    points, _ = make_blobs(list(sizes), n_features=n_views * width, random_state=0)
+    return np.hsplit(points, n_views)
+
+
+def estimate(arrays, present=None):
+    return estimate_clusters(Task.of(arrays, 1).views, present)
+
+
+@pytest.mark.parametrize("sizes", [[60] * 2, [15] * 3, [200, 60, 25, 15], [40] * 7, [15] * 27])
+def test_separate_groups_are_counted(sizes):
+    assert estimate(blobs(sizes))[0][0] == len(sizes)
+
+
+def test_groups_in_a_single_plane_are_counted():
+    points, _ = make_blobs(600, centers=[[0, 0], [12, 0], [0, 12], [12, 12]], random_state=0)
+
+    assert estimate([points])[0][0] == 4
+
+
+def test_runners_up_follow_in_order_of_their_scores():
+    counts, scores = zip(*estimate(blobs([40] * 5)))
+
+    assert len(set(counts)) == 5
+    assert list(scores) == sorted(scores, reverse=True)
+
+
+def test_rows_that_lack_a_view_make_no_group_of_their_own():
+    views = blobs([60] * 4)
+    present = np.ones((240, 2), bool)
+    present[:60, 0] = present[60:120, 1] = False
+
+    assert estimate([view * held[:, None] for view, held in zip(views, present.T)], present)[0][0] == 4
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("rows", [np.eye(1), np.eye(2), np.eye(3), np.ones((30, 3))])
+def test_degenerate_data_gets_the_fewest_clusters(rows):
+    assert estimate([rows])[0][0] == min(len(rows), 2)
+
+
+def test_modularity_matches_a_hand_calculation():
+    # Two triangles and a bridge: 6 of 7 edges lie within, and each side has half of the degrees.
+    graph = np.kron(np.eye(2), 1 - np.eye(3))
+    graph[2, 3] = graph[3, 2] = 1
+
+    assert modularity(sparse.csr_array(graph), np.repeat(np.eye(2), 3, axis=0)) == pytest.approx(
+        6 / 7 - 1 / 2
+    )
