@@ -38,6 +38,11 @@ class Split:
     def __len__(self) -> int:
         return len(self.views[0] if self.images is None else self.images)
 
+    @property
+    def complete(self) -> np.ndarray:
+        """Which rows have all views."""
+        return np.ones(len(self), bool) if self.present is None else np.all(self.present, axis=1)
+
     def rows_of(self, position: int) -> View:
         """A view without the rows that lack it."""
         view = self.views[position]

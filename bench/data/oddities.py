@@ -50,7 +50,7 @@ def outliers(data: Dataset) -> Iterator[str]:
 def joined_views(data: Dataset) -> Iterator[str]:
     """Views whose columns are just those of other views, which then count twice."""
     train = data.train
-    rows = sample_rows(np.ones(len(train), bool) if train.present is None else train.present.all(axis=1), 200)
+    rows = sample_rows(train.complete, 200)
     weights = np.random.default_rng(0).random(len(rows))
     prints = {}
     for view in train.views if len(rows) >= FEWEST_ROWS and len(train.views) > 2 else ():

@@ -53,7 +53,7 @@ def leaks(data: Dataset) -> list[str]:
 def _shared_classes(data: Dataset) -> list[str]:
     """A column of classes that was saved into every view's file."""
     train = data.train
-    rows = sample_rows(np.ones(len(train), bool) if train.present is None else train.present.all(axis=1), 200)
+    rows = sample_rows(train.complete, 200)
     if (
         len(train.views) < 2
         or len(rows) < FEWEST_ROWS

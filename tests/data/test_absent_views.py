@@ -164,3 +164,15 @@ def test_a_table_of_masks_is_matched_by_id_and_by_the_views_names(folder):
     assert_incomplete(bench.load(path := folder(files | {"has.csv": mask[::-1]}), mask="has.csv"), IDS)
     folder({"has.csv": mask.assign(a=[None, *mask.a[1:]])})
     assert "0 or 1 in every cell" in refusal(path, mask="has.csv")
+
+
+def test_a_mask_that_leaves_one_view_whole_still_hides_the_others_values():
+    mask = PRESENT | [True, False]
+    np.testing.assert_array_equal(bench.load({"a": A, "b": B, "mask": mask}).train.present, mask)
+
+
+def test_a_view_of_zeros_and_ones_is_no_mask_for_its_name_alone(tmp_path):
+    np.savez(tmp_path / "set.npz", **(views := {"a": A, "b": B, "species_present": B > 0}))
+    for source in (views, tmp_path / "set.npz"):
+        assert_reads(bench.load(source).train, list(views.values()), None)
+    assert "no mask of 30 rows and 2 views" in refusal({"a": A, "b": B, "mask": B > 0})

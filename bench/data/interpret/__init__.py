@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bench.data.formats import format_of
-from bench.data.interpret import files
+from bench.data.interpret import files, items
 from bench.data.interpret.arrays import archive_parts
 from bench.data.interpret.hints import has_two_splits, split_of
 from bench.data.interpret.labels import without_unknown
@@ -40,14 +40,17 @@ def _parts_at(place: Place, source: Source, contents: Contents) -> list[Part]:
             return files.stated_parts(place, contents)
         case "backbones":
             parts = files.stated_parts(place, contents)
-            return [replace(part, backbone=part.view and part.view.name, scaling="none") for part in parts]
+            return [
+                replace(part, backbone=part.view.name if part.view else None, scaling="none")
+                for part in parts
+            ]
         case "folder" if has_two_splits(file.name for file in place.files):
             return _marked_splits(place, source, contents) + _labels_apart(place, contents)
     place, marks = files.take_masks(place, contents)
     is_archive = (
         place.kind != "objects" and len(place.files) == 1 and format_of(place.files[0].origin).is_archive
     )
-    if is_archive and not files.is_annotated(contents(place.files[0])):
+    if is_archive and not items.is_annotated(contents(place.files[0])):
         place = replace(place, where=place.files[0].origin)
         return archive_parts(contents(place.files[0]), place, source, marks) + _labels_apart(place, contents)
     return files.found_parts(place, source, contents, marks)
@@ -70,15 +73,15 @@ def _marked_splits(place: Place, source: Source, contents: Contents) -> list[Par
 
 
 def _labels_apart(place: Place, contents: Contents) -> list[Part]:
-    if (item := files.given_labels(place.request, contents)) is None:
+    if (item := items.given_labels(place.request, contents)) is None:
         return []
-    return [replace(files.labels_part(item, place.request), split=None, apart=True)]
+    return [replace(items.labels_part(item, place.request), split=None, apart=True)]
 
 
 def _given_mask(source: Source, contents: Contents) -> list[Part]:
     request = source.request
     if path := request.mask_file:
-        entries = files.mask_entries(File(path.stem, path), request, contents)
+        entries = items.mask_entries(File(path.stem, path), request, contents)
         return [given_mask(entries, str(path), source)]
     if not source.masked and (request.fold or (request.mask and not request.unmasked)):
         asked = (

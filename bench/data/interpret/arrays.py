@@ -97,12 +97,7 @@ def _split_parts(entries: list[Entry], place: Place, source: Source, beside: lis
         rows = [entry for entry in entries if entry.is_vector and entry.shape[axis:][:1] == (1,)]
         if rows := [entry for entry in rows if not entry.is_text]:
             return [Part(where, as_view(entry.values.reshape(1, -1), entry.name, where)) for entry in rows]
-    marks = [
-        entry
-        for entry in entries
-        if masks.is_mask(entry, request.mask) and not find_name(entry.name, request.views or ())
-    ]
-    marks = marks if any(entry.is_matrix and entry not in marks for entry in entries) else []
+    marks = masks.named_masks(entries, request)
     named, unnamed = label_candidates([entry for entry in entries if entry not in marks], request, where)
     others = [entry for entry in entries if entry not in named + marks]
     asked = _asked_views(others, request, where)
@@ -110,18 +105,7 @@ def _split_parts(entries: list[Entry], place: Place, source: Source, beside: lis
     lengths = [max(entry.shape) for entry in named or unnamed]
     if not asked and len({family(entry) for entry in views}) > 1:
         views = _without_small_extras(views, lengths)
-    for entry in entries if not asked else ():
-        if (
-            0 in entry.shape
-            and not entry.is_text
-            and any(entry.cell == view.cell is not None for view in views)
-        ):
-            raise InputError(f"{where}: the view {entry.name} is empty; --views chooses the others")
-    limits.check_view_count(len(views), where)
-    if len({*lengths, *(view.shape[0] for view in views)}) > 1 and all(
-        are_triplets(view.values) for view in views
-    ):
-        raise InputError(f"{where}: {about_triplets(describe(views))}")
+    _check_views(views, [] if asked else entries, lengths, where)
     n = count_samples(views, lengths, request.samples_in, rows_usual, where)
     labels = choose_labels(
         named, [entry for entry in unnamed if entry not in views], n, request, where, source
@@ -140,11 +124,13 @@ def _split_parts(entries: list[Entry], place: Place, source: Source, beside: lis
     stated = beside or (marks if request.mask or request.fold or not in_series else [])
     used = masks.apply_mask(parts, every, stated, rest, source)
     parts = parts if asked else masks.unnamed_mask(parts, source)
-    if unused := [entry for entry in marks if entry not in used and not (request.mask or entry.flat().all())]:
+    rest = [entry for entry in rest if entry not in used]
+    if not request.mask and (
+        unused := [entry for entry in marks if entry in rest and not entry.flat().all()]
+    ):
         source.warnings.append(
             f"the rows that {describe(unused)} marks hold values; --mask {family(unused[0])} hides them"
         )
-    rest = [entry for entry in rest if entry not in used]
     if left_out := [entry for entry in rest if not (entry.is_text and is_called(entry, CLASS_LIST_NAME))]:
         source.findings.append(f"left out: {describe(left_out)}")
     doubtful = [entry for entry in left_out if entry in others and _may_be_view(entry, n, unnamed)]
@@ -155,6 +141,17 @@ def _split_parts(entries: list[Entry], place: Place, source: Source, beside: lis
     if asked:
         source.keep([part.features.name for part in parts])
     return parts + [Part(where, labels=label_vector(entry.values, where), ids=names) for entry in labels[:1]]
+
+
+def _check_views(views: list[Entry], entries: list[Entry], label_counts: list[int], where: str) -> None:
+    cells = {view.cell for view in views} - {None}
+    for entry in entries:
+        if 0 in entry.shape and not entry.is_text and entry.cell in cells:
+            raise InputError(f"{where}: the view {entry.name} is empty; --views chooses the others")
+    limits.check_view_count(len(views), where)
+    counts = {*label_counts, *(view.shape[0] for view in views)}
+    if len(counts) > 1 and all(are_triplets(view.values) for view in views):
+        raise InputError(f"{where}: {about_triplets(describe(views))}")
 
 
 def _all_views(asked: list[Entry], entries: list[Entry], n: int) -> list[str]:

@@ -11,7 +11,7 @@ VIEW_NAME = re.compile(r"(x|xs|v|views?|data|dataset|fea|feas|feats?|features?)"
 DRAW_NAME = re.compile(r"(?i)perm|rand|shuffle|split|fold|order|idx|index|indices")
 PLOT_NAME = re.compile(r"(?i)umap|tsne|draw_graph")
 ANNOTATION_NAME = re.compile(
-    r"(?i)(^|[\W_])(meta(_?data)?|annot(ations?)?|obs|pheno(_?data)?|(sample|cell|col)_?(info|data|sheet))$"
+    r"(?i)(^|[\W_])(meta(_?data)?|annot(ations?)?|pheno(_?data)?|(sample|cell|col)_?(info|data|sheet))$"
 )
 SPLIT_MARKS = {
     "train": re.compile(r"[-_.]?(?i:train(ing)?)|(_tr|(?<=[A-Z])[Tt]r)(?=[0-9]*$)"),

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bench.data.interpret import cells, columns
+from bench.data.interpret.ids import SUMMARY_ROWS, SURE_ROWS, counts_rows, first_repeat
 from bench.data.interpret.table import Table
 from bench.data.part import Part, as_view
 from bench.data.request import Request
@@ -42,14 +43,14 @@ def turned_part(table: Table, name: str) -> Part:
     part.cell = lambda row, column: table.place_of(column, positions[row])
     names = [0] if has_names else [at for at in about if table.holds_words(at)]
     part.columns = table.text(names[0]).tolist() if names else None
-    if part.columns and part.columns[-1].casefold().rstrip(":") in columns.SUMMARY_ROWS:
+    if part.columns and part.columns[-1].casefold().rstrip(":") in SUMMARY_ROWS:
         part.warnings.append(
             f"row {table.row_numbers[-1]} ({part.columns[-1]}) is a feature; if it is a summary, remove it"
         )
     if header:
         part.ids = [header[at] for at in positions]
-        part.counted = columns.counts_rows(part.ids)
-        if (repeated := columns.first_repeat(part.ids)) is not None:
+        part.counted = counts_rows(part.ids)
+        if (repeated := first_repeat(part.ids)) is not None:
             raise InputError(f"{table.where}: duplicate id {part.ids[repeated]!r} in the header")
     return part
 
@@ -57,7 +58,7 @@ def turned_part(table: Table, name: str) -> Part:
 def _about_features(table: Table, start: int) -> list[int]:
     """Columns of words, totals, and those before the first sample that are named so or hold codes."""
     every = range(start, len(table.columns))
-    summaries = [at for at, name in enumerate(table.header or ()) if name.casefold() in columns.SUMMARY_ROWS]
+    summaries = [at for at, name in enumerate(table.header or ()) if name.casefold() in SUMMARY_ROWS]
     found = [at for at in every if table.holds_words(at) or at in summaries]
     numeric = [at for at in every if at not in found]
     for at in numeric[:-1] if table.header else ():
@@ -75,7 +76,7 @@ def _about_features(table: Table, start: int) -> list[int]:
 def _holds_codes(table: Table, position: int, sample: int) -> bool:
     """Whole numbers, far larger than a sample's, or a count of the rows."""
     own, usual = (values[np.isfinite(values)] for values in map(table.numbers, (position, sample)))
-    if len(own) < columns.SURE_ROWS or not len(usual) or np.any(own % 1) or len(set(own)) < 0.8 * len(own):
+    if len(own) < SURE_ROWS or not len(usual) or np.any(own % 1) or len(set(own)) < 0.8 * len(own):
         return False
     counts = bool(np.all(np.diff(own) == 1))
     return counts or (np.mean(usual % 1 > 0) > 0.5 and np.median(own) > 3 * np.abs(usual).max())
@@ -109,7 +110,7 @@ def check_way(tables: Sequence[Table], request: Request, labelled: bool) -> list
 def _check_wide(table: Table) -> None:
     """A long table has one column of values, and two of names whose pairs never repeat."""
     every = range(len(table.columns))
-    if not 3 <= len(every) <= MOST_LONG_COLUMNS or len(table) < columns.SURE_ROWS:
+    if not 3 <= len(every) <= MOST_LONG_COLUMNS or len(table) < SURE_ROWS:
         return
     words = [at for at in every if table.holds_words(at)]
     keys = [at for at in every if at in words or (table.header and SAMPLE_NAME.fullmatch(table.header[at]))]
@@ -127,7 +128,7 @@ def _check_wide(table: Table) -> None:
 
 def are_triplets(values: Any) -> bool:
     """Whether each row gives the row, the column and the value of one cell of a sparse matrix."""
-    if not isinstance(values, np.ndarray) or values.shape[1:] != (3,) or len(values) < 3 * columns.SURE_ROWS:
+    if not isinstance(values, np.ndarray) or values.shape[1:] != (3,) or len(values) < 3 * SURE_ROWS:
         return False
     places = values[:, :2]
     if (

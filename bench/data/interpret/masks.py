@@ -1,6 +1,7 @@
 """Arrays that say which rows have which views: n x V masks, and lists of rows."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -13,6 +14,7 @@ from bench.data.locate.source import Source
 from bench.data.names import find_name
 from bench.data.part import Part
 from bench.data.read.entry import Entry, describe
+from bench.data.request import Request
 from bench.errors import InputError
 from methods.view import View, row_chunks
 
@@ -27,10 +29,26 @@ def is_binary(entry: Entry) -> bool:
     return len(entry.shape) <= 2 and bool(np.isin(entry.flat(), (0, 1)).all())
 
 
-def is_mask(entry: Entry, asked: object = None) -> bool:
-    if isinstance(asked, str) and find_name(asked, [entry.name, family(entry)]):
-        return True
-    return bool(MASK_NAME.search(entry.name)) and entry.is_matrix and is_binary(entry)
+def may_be_mask(entry: Entry, views: int | None) -> bool:
+    """A table of which species are present is a view, so a name alone will do only if it says mask."""
+    if not (entry.is_matrix and is_binary(entry)):
+        return False
+    return views is None or min(entry.shape) <= views or "mask" in entry.name.casefold()
+
+
+def named_masks(entries: list[Entry], request: Request) -> list[Entry]:
+    """Of an archive's arrays."""
+    key = request.mask if isinstance(request.mask, str) else ""
+    if asked := [entry for entry in entries if find_name(key, [entry.name, family(entry)])]:
+        return asked
+    matrices = [entry for entry in entries if entry.is_matrix]
+    named = [
+        entry
+        for entry in matrices
+        if MASK_NAME.search(entry.name) and not find_name(entry.name, request.views or ())
+    ]
+    found = [entry for entry in named if may_be_mask(entry, len(matrices) - 1)]
+    return found if len(found) < len(matrices) else []
 
 
 def apply_mask(
@@ -68,7 +86,7 @@ def apply_mask(
 def given_mask(entries: list[Entry], where: str, source: Source) -> Part:
     """Of a file of masks."""
     usable = [entry for entry in entries if entry.long_axes and not entry.is_text]
-    group = [entry for entry in usable if is_mask(entry)] or usable
+    group = [entry for entry in usable if MASK_NAME.search(entry.name) and may_be_mask(entry, None)] or usable
     n = 0
     if all(map(is_binary, group)):
         n = max((max(entry.shape) for entry in group), default=0)
@@ -124,7 +142,8 @@ def _fit(mask: np.ndarray, columns: list[int], blank: np.ndarray) -> np.ndarray 
         return None
     if np.all(mask[:, columns] | blank):
         return mask[:, columns]
-    return ~blank if all((mask == ~own[:, None]).all(axis=0).any() for own in blank.T) else None
+    marked, found = (Counter(column.tobytes() for column in own.T) for own in (~mask, blank))
+    return ~blank if blank.any() and found <= marked else None
 
 
 def blank_rows(view: View) -> np.ndarray:

@@ -1,5 +1,6 @@
 """A table's body and header, whatever it was read from."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from bench.data.interpret import cells
+from bench.data.names import find_name
 
 GLANCE = 500
+WHOLE_FLOAT = re.compile(r"[0-9]+[.,]0+")
 
 
 @dataclass(eq=False)
@@ -38,6 +41,22 @@ class Table:
             filled = np.where(column.isna(), "", column.to_numpy(object))
             self._texts[position] = np.array([str(cell).strip() for cell in filled], object)
         return self._texts[position]
+
+    def keys(self, position: int) -> list[str]:
+        """As ids or categories: a spreadsheet or a float column turns 17 into 17.0."""
+        return [
+            text.rstrip("0")[:-1] if WHOLE_FLOAT.fullmatch(text) else text for text in self.text(position)
+        ]
+
+    def position(self, name: str | None) -> int | None:
+        """Of the column with this name, with this number from 1, or the "last"."""
+        if name is None:
+            return None
+        if self.header and (found := find_name(name, self.header)):
+            return self.header.index(found)
+        if name.lower() == "last":
+            return len(self.columns) - 1
+        return int(name) - 1 if name.isdecimal() and 1 <= int(name) <= len(self.columns) else None
 
     def numbers(self, position: int, rows: int | None = None) -> np.ndarray:
         """Of all rows or the first few, with NaN wherever a cell holds no number."""

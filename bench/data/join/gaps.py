@@ -70,7 +70,7 @@ def about_absent(split: Split) -> list[str]:
         return []
     lacking = zip(split.views, np.sum(~split.present, axis=0))
     counts = ", ".join(f"{count:,} lack {view.name}" for view, count in lacking if count)
-    whole = int(split.present.all(axis=1).sum())
+    whole = int(split.complete.sum())
     way_out = f"; --rows shared keeps the {whole:,} complete ones" if whole else ""
     return [f"{len(split) - whole:,} of {len(split):,} rows lack a view ({counts}){way_out}"]
 
@@ -107,7 +107,7 @@ def _about_gaps(parts: list[Part], gaps: np.ndarray) -> str:
     position, row = np.argwhere(gaps.T)[0]
     part, total = parts[position], gaps.sum()
     column = next(
-        at for at in np.flatnonzero(np.isnan(part.features[row : row + 1])) if at not in part.levels
+        int(at) for at in np.flatnonzero(np.isnan(part.features[row : row + 1])) if at not in part.levels
     )
     counts = ", ".join(
         f"{count:,} in {each.features.name}" for each, count in zip(parts, gaps.sum(axis=0)) if count

@@ -126,6 +126,7 @@ def _fitted(rule: str, view: View, data: Dataset) -> tuple[str, Scaling]:
         )
     scaling = fit_scaling(rule, view, data.source)
     if made is not None and rule == "standard":
+        assert scaling.offset is not None and scaling.divisor is not None
         # As it is, a block weighs about as much as one column. Standardised, its rarest terms would decide.
         scaling = Scaling(np.where(made, 0, scaling.offset), np.where(made, 1, scaling.divisor))
     return rule, replace(scaling, fill=fill)

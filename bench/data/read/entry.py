@@ -6,9 +6,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-OBSERVATIONS = "obs"
-"""The name of the table in which an AnnData or MuData file describes its rows."""
-
 
 @dataclass(frozen=True, eq=False)
 class Entry:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bench.data import limits
-from bench.data.read.entry import OBSERVATIONS, Entry
+from bench.data.read.entry import Entry
 from bench.data.read.hdf5 import check_sizes
 from bench.errors import InputError
 
@@ -44,7 +44,7 @@ def read_omics(path: Path) -> list[Entry]:
     for entry in entries:
         limits.check_shape(entry.shape or (1,), f"{path}: {entry.name}")
     notes = notes.rename_axis("id").rename(columns={"id": "obs:id"})
-    return [entry for entry in entries if entry.values is not None] + [Entry(OBSERVATIONS, notes)] * (
+    return [entry for entry in entries if entry.values is not None] + [Entry("obs", notes)] * (
         not notes.empty
     )
 
