@@ -1,0 +1,67 @@
+"""Clusters and models that release 0.1 stored outlive later revisions of their methods."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import bench
+from bench.cli import main
+from bench.store import Store
+
+FIXTURES = Path(__file__).parent / "fixtures"
+METHODS = ["concord", "kmeans_single", "msrl", "selfpaced_kmeans", "turtle"]
+
+
+@pytest.fixture
+def results(tmp_path, monkeypatch):
+    """The folder names its data by a relative path."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(FIXTURES / "format-1-data", "format-1-data")
+    return shutil.copytree(FIXTURES / "release-0.1", tmp_path / "results")
+
+
+def table(results, *arguments):
+    assert main([*arguments, "--results", str(results), "--output", "out.csv"]) == 0
+    return pd.read_csv("out.csv")
+
+
+def stored_clusters(results, method):
+    store = Store(results)
+    (record,) = [each for each in store.records() if each.method == method]
+    return store.arrays(record.id)["assignments"].tolist()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_stored_model_predicts_as_it_did(results, method):
+    found = bench.predict("format-1-data", results, methods=method, confidence=True)
+
+    assert found["cluster"].tolist() == stored_clusters(results, method)
+    assert found["confidence"].between(0, 1).all()
+
+
+def test_runs_of_an_earlier_revision_are_exported_and_predict_with_a_note(results, caplog):
+    store = Store(results)
+    (record,) = [each for each in store.records() if each.method == "kmeans_single"]
+    earlier = record.model_copy(update={"revision": "0", "settings": record.settings | {"gone": 1}})
+    store.put(earlier, store.arrays(record.id), store.model(record.id))
+    (results / "runs" / f"{record.id}.json").unlink()
+
+    for arguments in (["export"], ["predict", "format-1-data"]):
+        caplog.clear()
+        found = table(results, *arguments, "--methods", "kmeans_single")
+
+        assert found["cluster"].tolist() == stored_clusters(results, "kmeans_single")
+        assert "earlier revision" in caplog.text
+
+
+def test_a_run_is_explained_from_its_data_as_a_new_one_is_unless_the_data_has_changed(results, capsys):
+    explained = table(results, "explain", "--methods", "kmeans_single")
+    bench.run("kmeans_single", "format-1-data", seeds=1, effort="quick", results="new", threads=1)
+
+    pd.testing.assert_frame_equal(explained, table("new", "explain"))
+    left = Path("format-1-data/left.csv")
+    left.write_text(left.read_text().replace("1.67", "7.61"))
+    assert main(["explain", "--results", str(results)]) == 2
+    assert "has changed" in capsys.readouterr().err
