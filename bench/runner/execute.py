@@ -22,11 +22,12 @@ from bench.record import RunSpec
 from bench.runner import meters
 from bench.runner.job import Job, Outcome, check_applies
 from bench.runner.previews import principal_components
-from bench.runner.protocol import extend, sample_rows, shuffle_order
+from bench.runner.protocol import extend, sample_rows
 from bench.runner.resolve import method_of
 from bench.runner.scores import size_warnings
 from methods.base import Clustering, Context, Declined, Method, Task
 from methods.parts.filling import completed
+from methods.parts.shuffling import shuffle_order
 
 ALWAYS_KEPT_MODEL_BYTES = 20 * 2**20
 CURVE_POINTS = 100

@@ -1,4 +1,4 @@
-"""The rules that every method is run under: row order, and new rows for methods without `predict`."""
+"""The rules that every method is run under: which rows are sampled, and new rows without a `predict`."""
 
 import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
@@ -9,11 +9,6 @@ from methods.view import Views, row_chunks
 SAMPLE_ROWS = 2000
 EXTENSION_NEIGHBOURS = 10
 EXTENSION_ROWS = 50_000
-
-
-def shuffle_order(n_rows: int, seed: int) -> np.ndarray:
-    # A stream of its own: a method's generator has the same seed, and must not mirror this draw.
-    return np.random.default_rng([seed, n_rows]).permutation(n_rows)
 
 
 def sample_rows(n_rows: int) -> np.ndarray:

@@ -6,10 +6,15 @@ from sklearn.base import clone
 from sklearn.datasets import make_blobs
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
+import bench
+from bench.store import Store
 from methods.base import Context, Task
 from methods.concord import Concord
-from methods.estimator import ConcordClustering
+from methods.estimator import ConcordClustering, MultiviewClustering
+from methods.kmeans import ConcatKMeans
 
 POINTS, CLASSES = make_blobs(180, n_features=12, cluster_std=2.5, random_state=0)
 TRAIN, NEW = np.hsplit(POINTS[:120], 2), np.hsplit(POINTS[120:], 2)
@@ -69,7 +74,14 @@ def test_leaving_a_view_out_is_a_warning(fitted):
 @pytest.mark.parametrize(
     ("views", "parameters", "cause"),
     [
-        (POINTS, {}, r"give a single matrix X as \[X\]"),
+        ([np.where(POINTS > 9, np.nan, POINTS)], {}, "view1 contains NaN in part of row"),
+        (
+            [pd.DataFrame(TRAIN[0]), pd.DataFrame(TRAIN[1], range(1, 121))],
+            {},
+            "2 rows, such as 0, are in only one",
+        ),
+        ([pd.DataFrame(TRAIN[0]), pd.DataFrame(TRAIN[1])[::-1], TRAIN[0]], {}, "could follow either"),
+        ([pd.DataFrame(TRAIN[0]), pd.DataFrame(TRAIN[1], [0] * 120)], {}, "has repeats"),
         ([], {}, "one or more views"),
         ([TRAIN[0], NEW[0]], {}, r"equal row counts, but have \[120, 60\]"),
         ([TRAIN[0], TRAIN[1] * np.nan], {}, "view2 contains NaN"),
@@ -88,3 +100,58 @@ def test_predict_needs_a_fit_and_the_views_of_that_fit(fitted):
         ConcordClustering().predict(NEW)
     with pytest.raises(ValueError, match=r"have \[6\] columns, but those of the fit had \[6, 6\]"):
         fitted.predict(NEW[:1])
+
+
+@pytest.mark.parametrize("estimator", [ConcordClustering(3), MultiviewClustering("kmeans_concat", 3)])
+def test_frames_are_matched_by_index_column_name_and_key(estimator):
+    left, right = (pd.DataFrame(view, [f"r{row}" for row in range(120)], list("abcdef")) for view in TRAIN)
+    estimator = clone(estimator).set_params(random_state=0)
+    labels = clone(estimator).fit_predict([left, right])
+
+    estimator.fit({"left": left, "right": right[::-1]})
+
+    np.testing.assert_array_equal(estimator.labels_, labels)
+    shuffled = {
+        "right": right.iloc[:, ::-1].assign(remark="new"),
+        "left": left.sample(frac=1, random_state=0),
+    }
+    np.testing.assert_array_equal(estimator.predict(shuffled), labels)
+    with pytest.raises(ValueError, match="left lacks the column 'c'"):
+        estimator.predict([left.drop(columns="c"), right])
+
+
+@pytest.mark.parametrize("estimator", [ConcordClustering(3), MultiviewClustering("kmeans_concat", 3)])
+def test_rows_may_lack_a_view(estimator):
+    holed = np.where(np.arange(120)[:, None] % 4 == 0, np.nan, TRAIN[1])
+
+    estimator = clone(estimator).set_params(random_state=0).fit({"left": TRAIN[0], "right": holed})
+
+    assert adjusted_rand_score(CLASSES, np.r_[estimator.labels_, estimator.predict({"left": NEW[0]})]) > 0.9
+
+
+@pytest.mark.parametrize("method", ["KMEANS_CONCAT", ConcatKMeans, ConcatKMeans(restarts=2), "concord"])
+def test_one_matrix_goes_through_a_pipeline(method):
+    pipeline = clone(make_pipeline(StandardScaler(), MultiviewClustering(method, 3, random_state=0)))
+
+    labels = np.r_[pipeline.fit_predict(POINTS[:120]), pipeline.predict(POINTS[120:])]
+
+    assert adjusted_rand_score(CLASSES, labels) == 1
+
+
+def test_a_seed_gives_the_clusters_of_the_runners_run(tmp_path):
+    views = list(np.random.default_rng(0).normal(size=(2, 80, 5)))
+    bench.run("lmvsc", bench.load(views), clusters=4, seeds=1, effort="quick", results=tmp_path, threads=1)
+    store = Store(tmp_path)
+
+    labels = MultiviewClustering("lmvsc", 4, effort="quick", random_state=0).fit_predict(views)
+
+    np.testing.assert_array_equal(labels, store.arrays(store.records()[0].id)["assignments"])
+
+
+def test_what_a_method_cannot_do_is_not_offered_or_is_refused():
+    assert not hasattr(MultiviewClustering("lmvsc"), "predict")
+    assert not hasattr(MultiviewClustering("kmeans_concat"), "predict_proba")
+    with pytest.raises(ValueError, match="snf needs at least 2 views"):
+        MultiviewClustering("snf", 3).fit(POINTS)
+    with pytest.raises(ValueError, match="unknown method 'kmeans'"):
+        MultiviewClustering("kmeans").fit(POINTS)
