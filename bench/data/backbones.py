@@ -13,6 +13,7 @@ from bench.errors import InputError, unknown
 from bench.files import checksum, fingerprint
 
 DEFAULT_BACKBONES = ("dinov2_small", "resnet18")
+BFLOAT16 = "@bfloat16"
 WEIGHT_SUFFIXES = (".safetensors", ".bin", ".pth")
 TIMM_PREPROCESSING = ("input_size", "interpolation", "crop_pct", "crop_mode", "mean", "std")
 CLIP_PREPROCESSING = ("interpolation", "resize_mode", "mean", "std")
@@ -30,11 +31,22 @@ class Backbone:
     folder: Path | None = None
     title: str = ""
     width: int | None = None
+    bfloat16: bool = False
 
     @property
     def pins(self) -> dict[str, Any]:
         """All that decides an image's features."""
-        return {key: getattr(self, key) for key in ("library", "architecture", "weights", "preprocessing")}
+        pins = {key: getattr(self, key) for key in ("library", "architecture", "weights", "preprocessing")}
+        return pins | {"precision": "bfloat16"} if self.bfloat16 else pins
+
+    @property
+    def view_name(self) -> str:
+        """It is part of the data's identity, so spelling and paths stay out of it."""
+        return self.folder.name + BFLOAT16 * self.bfloat16 if self.folder else self.name
+
+    @property
+    def model_name(self) -> str:
+        return self.name.removesuffix(BFLOAT16)
 
     @property
     def key(self) -> str:
@@ -107,7 +119,15 @@ def listing() -> list[dict[str, Any]]:
 
 
 def resolve(name: str) -> Backbone:
-    """One of `NAMED`, a model's folder, timm's `MODEL[.TAG]` or open_clip's `MODEL/TAG`."""
+    """One of `NAMED`, a model's folder, timm's `MODEL[.TAG]` or open_clip's `MODEL/TAG`.
+
+    Any of them may end in `@bfloat16`.
+    """
+    if name.lower().endswith(BFLOAT16):
+        exact = resolve(name[: -len(BFLOAT16)])
+        if exact.library == "none":
+            raise InputError(f"{exact.name} is no network, so it cannot run in bfloat16")
+        return replace(exact, name=exact.name + BFLOAT16, bfloat16=True)
     if own := find_name(name, NAMED):
         return NAMED[own]
     # By its repository, as `listing` shows it.

@@ -50,7 +50,7 @@ def extract(
                 place, batches = "cpu", _pixels(images, rows, backbones[name].preprocessing["side"])
             else:
                 place = _device(device)
-                batches = _encoded(images, rows, *encoder, place)
+                batches = _encoded(images, rows, *encoder, place, backbones[name].bfloat16)
             log.info("%s: extracting %d of %d images on the %s", name, len(rows), len(images), _unit(place))
             _store(batches, images.keys[rows], caches[name], name)
             matrices[name] = caches[name].matrix(images.keys)
@@ -117,14 +117,22 @@ def _pixels(images: Images, rows: np.ndarray, side: int) -> Batches:
 
 
 def _encoded(
-    images: Images, rows: np.ndarray, network: "nn.Module", transform: "Transform", device: str
+    images: Images,
+    rows: np.ndarray,
+    network: "nn.Module",
+    transform: "Transform",
+    device: str,
+    bfloat16: bool,
 ) -> Batches:
     """Threads decode the next batch while the network works on this one."""
     import torch
 
     from methods.context import exact_convolutions
+    from methods.parts.products import multiplies_bfloat16
 
-    size = BATCH_ROWS[device]
+    if bfloat16 and not multiplies_bfloat16(device):
+        log.warning("This %s has no bfloat16 products, so float32 would be faster", _unit(device))
+    size, precision = BATCH_ROWS[device], torch.autocast(device, torch.bfloat16, enabled=bfloat16)
     with ThreadPoolExecutor() as pool:
 
         def begin(start: int) -> Iterator[torch.Tensor]:
@@ -135,7 +143,7 @@ def _encoded(
             coming = begin(0)
             for start in range(0, len(rows), size):
                 batch, coming = torch.stack(list(coming)), begin(start + size)
-                with torch.inference_mode(), exact_convolutions():
+                with torch.inference_mode(), exact_convolutions(), precision:
                     output = network(batch.to(device, memory_format=torch.channels_last))
                 # Captioning models give their tokens too.
                 features = output[0] if isinstance(output, tuple) else output

@@ -61,7 +61,7 @@ def _timm_network(backbone: Backbone) -> nn.Module:
     import timm
 
     if "@" not in backbone.weights:
-        name = f"local-dir:{backbone.folder}" if backbone.folder else backbone.name
+        name = f"local-dir:{backbone.folder}" if backbone.folder else backbone.model_name
         return timm.create_model(name, pretrained=True, num_classes=0)
 
     from huggingface_hub import hf_hub_download
@@ -120,7 +120,7 @@ def _address(backbone: Backbone) -> str:
     if "@" in backbone.weights:
         repository = backbone.weights.partition("@")[0]
     elif backbone.library == "timm":
-        repository = f"timm/{backbone.name}"
+        repository = f"timm/{backbone.model_name}"
     else:
         import open_clip
 

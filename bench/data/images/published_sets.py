@@ -3,10 +3,11 @@
 import logging
 import os
 import shutil
+import tarfile
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bench.data.card import PublicFile
 from bench.data.formats import decoding
@@ -101,8 +102,11 @@ def _unpack(name: str, paths: list[Path], target: Path) -> None:
         if path.suffix not in ARCHIVE_SUFFIXES:
             shutil.copyfile(path, target / path.name)
             continue
+        # Python 3.11.0 to 3.11.3 have no filters. These files have passed their checksums.
+        filtered = path.suffix != ".zip" and hasattr(tarfile, "data_filter")
+        options: dict[str, Any] = {"filter": "data"} if filtered else {}
         with decoding(path, "an archive"):
-            shutil.unpack_archive(path, target, filter=None if path.suffix == ".zip" else "data")
+            shutil.unpack_archive(path, target, **options)
 
 
 def _unpack_imagenet(paths: list[Path], target: Path) -> None:
@@ -110,7 +114,10 @@ def _unpack_imagenet(paths: list[Path], target: Path) -> None:
     from torchvision.datasets import ImageNet
 
     for path in paths:
-        (target / path.name).symlink_to(path.resolve())
+        try:
+            (target / path.name).symlink_to(path.resolve())
+        except OSError:  # On Windows a symbolic link needs a privilege.
+            shutil.copyfile(path, target / path.name)
     with decoding(paths[0].parent, "ImageNet's archives"):
         for split in LAYOUTS["imagenet"].parts:
             ImageNet(target, split)

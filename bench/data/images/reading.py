@@ -95,8 +95,7 @@ def _with_features(parts: list[Part], names: Sequence[str], known: list[str], so
     pictured = [part for part in parts if part.images is not None and request.split in (None, part.split)]
     features = extract([cast(Any, part.images) for part in pictured], backbones, request.device)
 
-    # A view's name is part of the data's identity, so spelling and paths stay out of it.
-    titles = {name: each.folder.name if each.folder else each.name for name, each in backbones.items()}
+    titles = {name: each.view_name for name, each in backbones.items()}
     made = []
     for part, matrices in zip(pictured, features):
         for name, backbone in backbones.items():

@@ -171,6 +171,19 @@ def test_the_giant_dinov2_takes_timms_518_pixel_checkpoint_at_224(photos, tmp_pa
     assert network(transform(image)[None]).shape == (1, 48)
 
 
+def test_bfloat16_gives_nearly_the_same_features_under_a_key_and_a_name_of_its_own(photos, tmp_path):
+    timm.models.save_for_hf(timm.create_model("test_resnet"), tmp_path / "mine", safe_serialization=True)
+
+    data = load(photos, views=[str(tmp_path / "mine"), f"{tmp_path / 'mine'}@BFloat16"])
+
+    exact, rounded = (torch.tensor(view.stored) for view in data.train.views)
+    assert not exact.equal(rounded) and torch.cosine_similarity(exact, rounded).min() > 0.999
+    assert [facts.name for facts in data.view_facts] == ["mine", "mine@bfloat16"]
+    assert resolve(data.view_facts[1].backbone).bfloat16
+    with pytest.raises(InputError, match="no network"):
+        resolve("pixels@bfloat16")
+
+
 def real_features(name, tmp_path):
     """Of a made-up picture, and the picture."""
     y, x = np.mgrid[:300, :400]
@@ -199,3 +212,11 @@ def test_resnet18_gives_what_timms_own_pretrained_model_gives(tmp_path):
 
     with torch.no_grad():
         np.testing.assert_allclose(features, network(transform(image)[None])[0], atol=1e-4)
+
+
+def test_clip_gives_what_open_clips_own_pretrained_model_gives(tmp_path):
+    features, image = real_features("clipvitB32", tmp_path)
+    model, transform = open_clip.create_model_from_pretrained("ViT-B-32-quickgelu", "openai")
+
+    with torch.no_grad():
+        np.testing.assert_allclose(features, model.eval().encode_image(transform(image)[None])[0], atol=1e-4)

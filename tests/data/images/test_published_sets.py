@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import io
 import pickle
+import shutil
 import tarfile
 import threading
 import zipfile
@@ -217,6 +218,16 @@ def test_a_download_with_another_checksum_is_not_unpacked(publish, cache):
     with pytest.raises(MissingData, match="another checksum"):
         read(card)
     assert not [path for path in cache.rglob("*") if path.is_file()]
+
+
+def test_archives_unpack_on_a_python_without_filters(publish, monkeypatch):
+    card, unpack = publish("dtd"), shutil.unpack_archive
+    monkeypatch.delattr(tarfile, "data_filter")
+    monkeypatch.setattr(
+        shutil, "unpack_archive", lambda path, target: unpack(path, target, filter="fully_trusted")
+    )
+
+    assert list(read(card).test.ids) == ["c0/4.jpg", "c1/5.jpg"]
 
 
 def test_imagenet_is_never_downloaded(publish):
