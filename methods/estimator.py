@@ -16,7 +16,7 @@ from methods.catalogue import catalogue
 from methods.concord import Concord
 from methods.estimator_input import Layout
 from methods.parts.filling import completed, donor_arrays, donors_from
-from methods.parts.scalings import is_count_like, standard
+from methods.parts.scaling_rules import automatic_rule, fit_scaling
 from methods.parts.shuffling import shuffle_order
 from methods.view import Scaling, View
 
@@ -84,9 +84,7 @@ class _ViewsClusterer(ClusterMixin, BaseEstimator):
         return shuffle_order(n_rows, seed)
 
     def _scaling_of(self, view: View) -> Scaling:
-        if self.scaling == "none":
-            return Scaling()
-        return Scaling(unit_rows=True) if is_count_like(view) else standard(view)
+        return fit_scaling(automatic_rule(view) if self.scaling == "auto" else self.scaling, view)
 
     def _seed(self) -> int:
         state = check_random_state(self.random_state)

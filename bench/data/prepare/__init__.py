@@ -8,9 +8,10 @@ import numpy as np
 from bench.data.dataset import Dataset, Split
 from bench.data.part import LIKELY_COUNTS
 from bench.data.prepare.encoding import Encoding
-from bench.data.prepare.scaling import automatic_rule, check_counts, fit_scaling, medians, sample_of
+from bench.data.prepare.values import check_values, medians
 from bench.errors import InputError
 from bench.record import ViewFacts
+from methods.parts.scaling_rules import automatic_rule, fit_scaling, sample_of
 from methods.parts.scalings import rescale, scaling_arrays
 from methods.view import CHUNK_CELLS, Scaling, View
 
@@ -59,7 +60,7 @@ def prepare_like(data: Dataset, fitted: Sequence[ViewFacts], arrays: Arrays) -> 
     """As the rows were that `preparation_arrays` describes, never by the new rows' own statistics."""
     data, arrays = _encoded(data, stored_encodings(fitted, arrays)), dict(arrays)
     for position, facts in enumerate(fitted):
-        check_counts(facts.scaling, data.train.views[position], data.source)
+        check_values(facts.scaling, data.train.views[position], data.source)
         if facts.name in data.empty_cells and f"scaling.{position}.fill" not in arrays:
             if f"medians.{position}" not in arrays:
                 raise InputError(
@@ -100,7 +101,6 @@ def _scaled(data: Dataset) -> Dataset:
     for position, own in enumerate(data.view_facts):
         asked = data.rules[position] if data.rules else own.scaling
         rule, scaling = _fitted(asked, replace(data.train.rows_of(position), scalings=()), data)
-        check_counts(rule, data.scored.views[position], data.source)
         facts.append(own.model_copy(update={"scaling": rule}))
         scalings.append(scaling)
     splits = [
@@ -124,7 +124,9 @@ def _fitted(rule: str, view: View, data: Dataset) -> tuple[str, Scaling]:
             if made.all()
             else "standard"
         )
-    scaling = fit_scaling(rule, view, data.source)
+    for split in data.splits:
+        check_values(rule, next(own for own in split.views if own.name == view.name), data.source)
+    scaling = fit_scaling(rule, view)
     if made is not None and rule == "standard":
         assert scaling.offset is not None and scaling.divisor is not None
         # As it is, a block weighs about as much as one column. Standardised, its rarest terms would decide.

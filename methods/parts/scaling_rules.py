@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from bench.errors import InputError
 from methods.parts.scalings import is_count_like, standard, unit_interval
 from methods.view import CHUNK_CELLS, Matrix, Scaling, View, nonzero, row_chunks
 
@@ -29,6 +28,34 @@ def automatic_rule(view: View, likely_counts: bool = False) -> str:
     return "unit_rows" if likely_counts and is_count_like(view) else "standard"
 
 
+def fit_scaling(rule: str, view: View) -> Scaling:
+    match rule:
+        case "standard":
+            return standard(view)
+        case "minmax":
+            return unit_interval(view)
+        case "unit_rows":
+            return Scaling(unit_rows=True)
+        case "log_counts":
+            totals = np.concatenate([block.sum(axis=1) for block in _blocks(view)])
+            return Scaling(log_total=np.array(np.median(totals[totals > 0]) if totals.any() else 1.0))
+        case "clr":
+            return Scaling(log_ratios=True)
+        case "pixels":
+            return _pixels(view)
+    return Scaling()
+
+
+def _pixels(view: View) -> Scaling:
+    """To [0, 1] by one range for the whole view, so that the picture keeps its look."""
+    low, high = stored_range(view)
+    if view.stored.dtype == np.uint8 and high > 127:
+        high = 255.0
+    if low == 0 and 0.5 <= high <= 1:
+        return Scaling()
+    return Scaling(np.array(low) if low else None, nonzero(np.array(high - low)))
+
+
 def _whole_numbers(view: View) -> np.ndarray | None:
     """A sample of the rows, if the view may hold counts."""
     rows = replace(sample_of(view, CHUNK_CELLS // 8), scalings=()).matrix(dtype=np.float64)
@@ -36,7 +63,7 @@ def _whole_numbers(view: View) -> np.ndarray | None:
     may_count = (
         view.width >= FEWEST_COUNTED and 1 < sample.max() < LARGEST_UNSCALED and not np.any(sample % 1)
     )
-    return sample if may_count and _span(view)[0] >= 0 else None
+    return sample if may_count and stored_range(view)[0] >= 0 else None
 
 
 def _follow_depth(counts: np.ndarray) -> bool:
@@ -59,71 +86,13 @@ def sample_of(view: View, cells: int) -> View:
     return view.take(np.arange(0, len(view), 1 + len(view) * view.width // cells))
 
 
-def fit_scaling(rule: str, view: View, where: str) -> Scaling:
-    check_counts(rule, view, where)
-    match rule:
-        case "standard":
-            return standard(view)
-        case "minmax":
-            return unit_interval(view)
-        case "unit_rows":
-            return Scaling(unit_rows=True)
-        case "log_counts":
-            totals = np.concatenate([block.sum(axis=1) for block in _blocks(view)])
-            return Scaling(log_total=np.array(np.median(totals[totals > 0]) if totals.any() else 1.0))
-        case "clr":
-            return Scaling(log_ratios=True)
-        case "pixels":
-            return _pixels(view)
-    _check_unscaled(view, where)
-    return Scaling()
-
-
-def check_counts(rule: str, view: View, where: str) -> None:
-    if rule in ("log_counts", "clr") and _span(view)[0] < 0:
-        raise InputError(
-            f"{where}: view {view.name!r} has negative values, but {rule} is for counts; "
-            "a card can give each view its own scaling"
-        )
-
-
-def medians(view: View) -> np.ndarray:
-    """Of each column's values; 0 if it has none."""
-    values, found = replace(view, scalings=()).matrix(dtype=np.float64), np.zeros(view.width)
-    # A column that is mostly zeros need not be made dense to know its median.
-    columns = np.flatnonzero(2 * (values != 0).sum(axis=0) >= len(view))
-    block = values[:, columns] if isinstance(values, np.ndarray) else values[:, columns].toarray()
-    found[columns] = np.ma.median(np.ma.masked_invalid(block), axis=0).filled(0) if columns.size else 0
-    return found
-
-
 def _blocks(view: View) -> Iterator[Matrix]:
     return (
         view.matrix(rows, np.float64) for rows in ([slice(None)] if view.is_sparse else row_chunks([view]))
     )
 
 
-def _span(view: View) -> tuple[float, float]:
+def stored_range(view: View) -> tuple[float, float]:
     """The lowest stored value or else 0, and the highest."""
     values = view.stored if isinstance(view.stored, np.ndarray) else np.append(view.stored.data, 0)
     return min(0.0, float(np.fmin.reduce(values, axis=None))), float(np.fmax.reduce(values, axis=None))
-
-
-def _pixels(view: View) -> Scaling:
-    """To [0, 1] by one range for the whole view, so that the picture keeps its look."""
-    low, high = _span(view)
-    if view.stored.dtype == np.uint8 and high > 127:
-        high = 255.0
-    if low == 0 and 0.5 <= high <= 1:
-        return Scaling()
-    return Scaling(np.array(low) if low else None, nonzero(np.array(high - low)))
-
-
-def _check_unscaled(view: View, where: str) -> None:
-    if view.stored.dtype.itemsize > 2:
-        largest = max(map(abs, _span(view)))
-        if largest > LARGEST_UNSCALED:
-            raise InputError(
-                f"{where}: view {view.name!r} has values of size {largest:.3g}, too large to use unscaled; "
-                "give --scaling standard"
-            )
