@@ -9,28 +9,49 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
+STAGES = ["locate", "read", "interpret", "join", "prepare"]
+# A package, and what none of its modules may import, at the top of the file or inside a function.
+FORBIDDEN = {
+    "methods": ["bench", "mlflow"],
+    "bench.data": ["bench.runner", "bench.report", "bench.tracking", "bench.cli"],
+    "bench.report": ["bench.runner", "bench.tracking", "bench.cli"],
+    "bench.runner": ["bench.cli"],
+    "bench.tracking": ["bench.runner", "bench.cli"],
+    **{
+        f"bench.data.{stage}": [f"bench.data.{later}" for later in STAGES[at + 1 :]]
+        for at, stage in enumerate(STAGES)
+    },
+}
 
 
 def imported_by(path):
     for node in ast.walk(ast.parse(path.read_bytes())):
         if isinstance(node, ast.Import):
-            yield from (alias.name.partition(".")[0] for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            yield node.module.partition(".")[0]
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import, which these rules would miss"
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def importers(package, banned):
+    """The files of the package that import one of the banned modules, or anything in it."""
+    paths = list(ROOT.joinpath(*package.split(".")).rglob("*.py"))
+    assert paths
+    prefixes = tuple(f"{name}." for name in banned)
+    return [path for path in paths if any(f"{name}.".startswith(prefixes) for name in imported_by(path))]
 
 
 def test_datasets_holds_no_python_that_could_shadow_hugging_faces_package():
     assert {path.suffix for path in (ROOT / "datasets").rglob("*") if path.is_file()} == {".toml"}
 
 
-def test_methods_know_nothing_of_the_harness():
-    assert not [path for path in ROOT.glob("methods/**/*.py") if {"bench", "mlflow"} & set(imported_by(path))]
+@pytest.mark.parametrize("package", FORBIDDEN)
+def test_no_import_points_upward(package):
+    assert not importers(package, FORBIDDEN[package])
 
 
 def test_only_tracking_knows_mlflow():
-    knowing = {path.parent.name for path in ROOT.glob("bench/**/*.py") if "mlflow" in imported_by(path)}
-
-    assert knowing == {"tracking"}
+    assert {path.parent.name for path in importers("bench", ["mlflow"])} == {"tracking"}
 
 
 @pytest.mark.parametrize("kind", [None, "methods", "datasets", "suites", "backbones"])

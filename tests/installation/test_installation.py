@@ -61,4 +61,14 @@ def test_an_installation_runs_the_starter_suite_and_reports_from_anywhere(source
         "-c", "import bench.locations as l; print((l.PUBLISHED / 'figures.csv').read_text())"
     )
     assert python("-c", "import datasets; print(datasets.Dataset.from_dict({'a': [1]}).num_rows)") == "1\n"
+    (elsewhere / "methods.py").touch()
+    leaderboard = [
+        environment / "bin" / "multiview-bench",
+        "table",
+        "--results",
+        "reference",
+        "--layout",
+        "leaderboard",
+    ]
+    assert b"kmeans_concat" in subprocess.check_output(leaderboard, cwd=elsewhere, env=variables)
     assert before and installed_files(environment) == before
