@@ -2,10 +2,12 @@
 
 from functools import cached_property
 
+from bench.explanation import explain
 from bench.report.board import Board
 from bench.report.grid import Column
 from bench.report.plots import clusters, curves
 from bench.report.plots.canvas import Plot
+from bench.report.plots.markers import marker_map
 from bench.report.selection import Selection
 from bench.report.suite_filter import is_own
 
@@ -48,6 +50,16 @@ class DataSetFigures:
         if len(self._featured(self.assigned)) < len(self.assigned):
             text += " Maps and curves show the leaders and your own methods; --methods chooses others."
         return text
+
+    def markers(self) -> list[Plot]:
+        """Nothing for a run stored without a profile: making one would mean reading the data again."""
+        if not self.assigned or "profile/effects" not in (leader := self.assigned[0]).arrays:
+            return []
+        store = self.selection.store_of(leader.record)
+        if store.data_facts(leader.record.data_key) is None:
+            return []
+        run = f"{leader.label} on {self.column.label}, seed {leader.record.seed}"
+        return marker_map(explain(store, leader.record, leader.other_seeds), run)
 
     def plots(self) -> list[Plot]:
         if not self.assigned:

@@ -55,6 +55,7 @@ class Sections:
             if not (c.sample.corruption and c.clean_label in clean)
         ]
         sections = [
+            self.clusters([figures for figures in pictured if not figures.column.labelled]),
             self.leaderboard(),
             self.scores(),
             Section("Ranks", self.files.plots(ranks.critical_difference(self.main))),
@@ -71,6 +72,14 @@ class Sections:
 
     def _command(self, boards: Sequence[Board], *more: str) -> str:
         return self.selection.command("table", *more, "--metric", ",".join(b.metric.name for b in boards))
+
+    def clusters(self, unlabelled: Sequence[DataSetFigures]) -> Section:
+        plots = [plot for own in unlabelled for plot in self.files.plots(own.markers(), own.column.label)]
+        text = (
+            "Shown is the method with the highest neighbour agreement, which is only a weak guide to the "
+            "best; --methods chooses another. `explain` adds each cluster's views and typical rows."
+        )
+        return Section("Clusters", plots, text)
 
     def leaderboard(self) -> Section:
         """On one data set, its table of scores is the ranking."""
@@ -155,6 +164,7 @@ class Sections:
         column = figures.column
         log.info("Drawing %s", column.label)
         plots = [*comparison.spread_over_seeds(figures.score, self.costs, column), *figures.plots()]
+        plots += figures.markers() if column.labelled else []
         return Section(
             column.label, self.files.plots(plots, column.label), f"{column.sample.data_note} {figures.text}"
         )
