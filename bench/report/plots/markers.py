@@ -68,4 +68,4 @@ def _caption(explanation: Explanation, run: str) -> str:
         caption += f" Only the {MOST_CLUSTERS} largest of {len(explanation.sizes)} clusters are shown."
     if explanation.stability is None:
         return f"{caption} Stability needs more than one seed."
-    return f"{caption} Stability is a cluster's overlap with its nearest one at other seeds (Jaccard; 1 is the same rows)."
+    return f"{caption} Stability is the Jaccard overlap with the nearest cluster at other seeds; 1 is best."
