@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from bench.record import Record
+from bench.record import AXES, Record
 from bench.report.grid import Grid, Row, grouped
 from bench.report.leaderboard import data_sets_text, interval_text, leaderboard_sheet
 from bench.report.metrics import Metric
@@ -77,7 +77,7 @@ def _why_no_rival(run: Record, reference: Sequence[Record]) -> str:
         return (
             "the reference has other content or views under this name" if named else "the reference lacks it"
         )
-    for axis in ("scaling", "protocol", "corruption", "n_clusters", "effort"):
+    for axis in [*(name for name in AXES if AXES[name].side == "column"), "effort"]:
         if not (same := [other for other in same if getattr(other, axis) == getattr(run, axis)]):
             return f"the reference has it only with another {axis}"
     return "the reference lacks these seeds, or these rivals"

@@ -10,8 +10,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import bench
 from bench.cli import main
+from bench.profiles import profile
 from bench.record import DataFacts
+from bench.report import selection
 from bench.report.plots.clusters import matched
 from bench.store import Store
 from tests.report.records import HOSTILE, folder, large_grid, record, seeds
@@ -106,7 +109,11 @@ def test_the_first_screen_holds_the_verdict_and_the_page_is_no_wider_than_it(pag
     page.evaluate("scrollTo(0, 0)")
     box = page.locator(".verdict").bounding_box()
 
-    assert page.locator(".verdict strong").all_inner_texts() == ["middle", "Ahead of the rest", "1.90 s a fit"]
+    assert page.locator(".verdict strong").all_inner_texts() == [
+        "middle",
+        "Ahead of the rest",
+        "1.90 s a fit",
+    ]
     assert box["y"] + box["height"] < size["height"]
     assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]
 
@@ -163,6 +170,34 @@ def test_without_labels_the_report_shows_scores_clusters_and_samples(tmp_path):
 
     assert {"toy-embedding", "toy-sizes", "toy-samples"} <= {path.stem for path in output.glob("figures/*")}
     assert "Silhouette" in html and "ACC (%)" not in html
+
+
+def test_without_labels_the_report_opens_with_each_clusters_markers_and_stability(tmp_path):
+    values = np.random.default_rng(0).normal(size=(60, 3)) + 5 * np.eye(3)[LABELS]
+    data = bench.load({"assay": pd.DataFrame(values, columns=["iron", "zinc", "<lead>"])}, name="toy")
+    runs = [record(seed=seed, acc=None, nmi=None, ari=None, k_source="user") for seed in range(2)]
+    store = Store.create(tmp_path)
+    store.put_data(runs[0].data_key, DataFacts(name="toy", views=[]), {"sample_rows": np.arange(60)})
+    store.put(runs[0], {"assignments": LABELS, **profile(data, LABELS, 3)[0]})
+    store.put(runs[1], {"assignments": np.minimum(LABELS, 1)})
+    output = report(tmp_path)
+    first = re.search(r'<table|<img src="([^"]+)"', (output / "index.html").read_text())[1]
+    texts = re.findall(r">([^<>]+)</text>", (output / first).read_text())
+
+    assert (
+        next(text for text in texts if "(assay)" in text) == "iron (assay)"
+        and "&lt;lead&gt; (assay)" in texts
+    )
+    # The other seed keeps the first cluster, and merges the other two.
+    assert (texts.count("1.00"), texts.count("0.50")) == (1, 2)
+
+
+def test_a_report_of_the_reference_is_written_here_and_not_into_the_package(tmp_path, monkeypatch):
+    monkeypatch.setattr(selection, "REFERENCE", folder(tmp_path / "shipped", [record()]))
+    monkeypatch.chdir(tmp_path)
+
+    assert main(["report", "--results", "reference"]) == 0
+    assert (tmp_path / "report" / "index.html").exists() and not (tmp_path / "shipped" / "report").exists()
 
 
 def test_the_same_results_give_the_same_files_and_an_older_reports_figures_go(tmp_path):

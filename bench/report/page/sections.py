@@ -77,7 +77,7 @@ class Sections:
         plots = [plot for own in unlabelled for plot in self.files.plots(own.markers(), own.column.label)]
         text = (
             "Shown is the method with the highest neighbour agreement, which is only a weak guide to the "
-            "best; --methods chooses another. `explain` adds each cluster's views and typical rows."
+            "best; --methods chooses another. The explain command adds each cluster's views and typical rows."
         )
         return Section("Clusters", plots, text)
 

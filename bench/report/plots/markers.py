@@ -68,4 +68,7 @@ def _caption(explanation: Explanation, run: str) -> str:
         caption += f" Only the {MOST_CLUSTERS} largest of {len(explanation.sizes)} clusters are shown."
     if explanation.stability is None:
         return f"{caption} Stability needs more than one seed."
-    return f"{caption} Stability is the Jaccard overlap with the nearest cluster at other seeds; 1 is best."
+    return (
+        f"{caption} Stability is the Jaccard overlap with the nearest cluster at other seeds, at most 1; "
+        "a stable cluster may still be wrong."
+    )
