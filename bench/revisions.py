@@ -19,7 +19,7 @@ def is_current(run: RunSpec) -> bool | None:
     """Whether the run is of its method as that is now; None where its code is not at hand."""
     if run.method_file is None:
         entry = catalogue().get(run.method)
-        return entry and run.revision == str(entry.info.revision)
+        return None if entry is None else run.revision == str(entry.info.revision)
     file, stored = Path(run.method_file), run.revision.partition("+")[2]
     if not file.is_file():
         return None

@@ -9,6 +9,8 @@ from bench.runner.plan import Run
 _FRAME = re.compile(r'File "(.+)", line (\d+),? in (\S+)')
 _CRASH = "(most recent call first)"
 _EXCEPTION = "Traceback (most recent call last)"
+_PACKED = "<dynamic-code>"
+"""What cloudpickle calls the file of a class that it sent by value."""
 
 
 def where_it_failed(run: Run, log: str) -> str:
@@ -20,11 +22,12 @@ def where_it_failed(run: Run, log: str) -> str:
     else:
         frames = _FRAME.findall(log.rpartition(_EXCEPTION)[2])[::-1]
     for file, line, function in frames:
+        file = fit.co_filename if file == _PACKED else file
         if file in files or str(Path(file).resolve()) in files:
             return f" ({_short(file)}:{line}, in {function})"
-    return (
-        f" (`fit` begins at {_short(fit.co_filename)}:{fit.co_firstlineno})" if run.spec.method_file else ""
-    )
+    if run.spec.method_file is None:
+        return ""
+    return f" (`fit` begins at {_short(fit.co_filename)}:{fit.co_firstlineno})"
 
 
 def _short(file: str) -> str:

@@ -4,7 +4,7 @@ import dis
 import inspect
 import sys
 import types
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from bench.errors import InputError
 from bench.files import fingerprint
-from bench.revisions import OUR_PACKAGES, code_revision, is_installed, own_modules
+from bench.revisions import OUR_PACKAGES, code_revision, is_installed, module_file, own_modules
 
 _BOOKKEEPING = ("__doc__", "__firstlineno__", "__module__", "__dict__", "__weakref__", "_abc_impl")
 
@@ -37,9 +37,17 @@ def packed(cls: type) -> bytes:
             cloudpickle.unregister_pickle_by_value(home)
 
 
-def live_revision(cls: type) -> str:
+def live_revision(cls: type, files: list[Path]) -> str:
     """Of its compiled code and all that it refers to, so that running its cell again changes nothing."""
-    return fingerprint(list(_facts(cls, cls.__module__, {})))[:12]
+    return fingerprint([*_facts(cls, cls.__module__, {}), code_revision(files)])[:12]
+
+
+def own_files(modules: Iterable[str]) -> list[Path]:
+    """The user's own among these modules, and those that they import."""
+    others = ("__main__", *OUR_PACKAGES, *sys.stdlib_module_names)
+    found = (module_file(name) for name in modules if name and name.partition(".")[0] not in others)
+    files = [file for file in found if file and not is_installed(file)]
+    return sorted({*files, *(module for file in files for module in own_modules(file))})
 
 
 def modules_used(cls: type) -> set[str]:
@@ -66,7 +74,7 @@ def _facts(value: Any, home: str, seen: dict[int, Any]) -> Iterator[str]:
 
 def _parts(value: Any, home: str) -> list[Any]:
     if isinstance(value, types.ModuleType):
-        return [value.__name__, _revision_of(value)]
+        return [value.__name__]
     if inspect.isclass(value) or inspect.isfunction(value):
         if value.__module__ != home:
             return [value.__qualname__, sys.modules.get(value.__module__)]
@@ -111,11 +119,3 @@ def _function_parts(function: types.FunctionType) -> list[Any]:
 
 def _operands(code: types.CodeType, *operations: str) -> list[str]:
     return [step.argval for step in dis.get_instructions(code) if step.opname in operations]
-
-
-def _revision_of(module: types.ModuleType) -> str | None:
-    file = Path(getattr(module, "__file__", None) or "")
-    theirs = module.__name__.partition(".")[0] in (*OUR_PACKAGES, *sys.stdlib_module_names)
-    if theirs or file.suffix != ".py" or is_installed(file):
-        return None
-    return code_revision([file, *own_modules(file)])

@@ -92,8 +92,8 @@ def plan(grid: Grid, results: Path | str | None = None) -> Plan:
         log.info("%s", suite.note)
     # Data comes before the methods: bad input is then refused without waiting for torch.
     data, missing = _load_data(grid, suite)
-    for (dataset, _), corruption in product(data, filter(None, corruptions)):
-        check_corruptible(dataset, corruption)
+    for (dataset, _), asked in product(data, filter(None, corruptions)):
+        check_corruptible(dataset, asked)
     chosen = variants(wanted, grid.settings, grid.vary, grid.effort or suite.effort)
     chosen = _under_stored_revisions(chosen, results)
     orders: list[RowOrder] = ["shuffled", "file"] if grid.audit_order else ["shuffled"]

@@ -108,12 +108,13 @@ def _resolve_class(found: type) -> Resolved:
 
 
 def _resolve_live(found: type) -> Resolved:
-    from bench.runner.live_classes import live_revision, modules_used, packed
+    from bench.runner.live_classes import live_revision, modules_used, own_files, packed
 
     cls = _as_method(found, found.__name__)
     reference = f"{found.__module__}:{found.__qualname__}"
-    revision = f"{cls.info.revision}+{live_revision(found)}"
-    return Resolved(reference, cls, revision, NO_FILE, (), packed(found), frozenset(modules_used(found)))
+    files = own_files(used := frozenset(modules_used(found)))
+    revision = f"{cls.info.revision}+{live_revision(found, files)}"
+    return Resolved(reference, cls, revision, NO_FILE, tuple(map(str, files)), packed(found), used)
 
 
 def _resolve_in_file(found: type, reference: str) -> Resolved:

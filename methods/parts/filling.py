@@ -26,7 +26,7 @@ def completed(task: Task, info: Info, donors: Task | None = None) -> Task:
     if task.present.all():
         return task
     views = list(task.views)
-    for position in np.flatnonzero(~task.present.all(axis=0)):
+    for position in np.flatnonzero(~task.present.all(axis=0)).tolist():
         view, has = task.views[position], task.present[:, position]
         if info.takes_absent_views:
             views[position] = _with_rows(view, has, sparse.csr_array((np.sum(~has), view.width), dtype="f4"))

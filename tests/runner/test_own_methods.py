@@ -16,8 +16,10 @@ from bench.cli import main
 from bench.files import checksum
 from bench.record import Record
 from bench.revisions import is_current
+from bench.runner.coordinator import execute
 from bench.runner.plan import Grid, plan
 from bench.runner.resolve import method_of, resolve
+from bench.runner.resources import Resources
 from bench.store import Store
 from methods.catalogue import catalogue, registered
 from tests.commands import linux_only
@@ -216,6 +218,22 @@ def test_a_notebooks_class_keeps_its_revision_until_its_code_or_a_helper_changes
     first, again, *edited = (resolve(notebook(cell)).revision for cell in cells)
 
     assert first == again and len({first, *edited}) == 3
+
+
+@linux_only
+def test_a_notebooks_class_follows_the_modules_that_it_uses_and_fails_at_their_line(project, monkeypatch):
+    (project / "notebook_losses.py").write_text("def cut(values):\n    return values > 0")
+    monkeypatch.syspath_prepend(project)
+    cls = notebook(OURS.format(imports="from notebook_losses import cut"))
+    before = resolve(cls).revision
+    (project / "notebook_losses.py").write_text("def cut(values):\n    return values @ [1]")
+
+    (result,) = execute(
+        plan(Grid([cls], ["breast_cancer"], seeds=1)).runs, Resources(project, mirrored=False)
+    )
+
+    assert result.record.revision != before
+    assert result.record.reason.endswith("(notebook_losses.py:2, in cut)")
 
 
 @linux_only
