@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from methods.base import Clustering, Context, Declined, Method, Task
 from methods.catalogue import catalogue
 from methods.concord import Concord
+from methods.concord.count import estimate_clusters
 from methods.estimator_input import Layout
 from methods.parts.filling import completed, donor_arrays, donors_from
 from methods.parts.scaling_rules import automatic_rule, fit_scaling
@@ -78,6 +79,8 @@ class _ViewsClusterer(ClusterMixin, BaseEstimator):
         return found[np.argsort(order)]
 
     def _cluster_count(self, task: Task, seed: int) -> int:
+        if self.n_clusters == "auto":
+            return estimate_clusters(task.views, task.present, seed)[0][0]
         return int(check_scalar(self.n_clusters, "n_clusters", Integral, min_val=1, max_val=task.n_samples))
 
     def _order(self, n_rows: int, seed: int) -> np.ndarray:

@@ -112,10 +112,16 @@ class Concord(Method):
             "chosen": best.name,
             "scores": {candidate.name: round(candidate.score(power), 4) for candidate in candidates},
         }
-        return Clustering(self.predict(model, task, context), model, details=details)
+        # A block at a time: the memberships of a million rows need not fit in memory.
+        blocks = [(block.argmax(axis=1), block.max(axis=1)) for block in memberships(model, task.views)]
+        labels, confidence = map(np.concatenate, zip(*blocks))
+        return Clustering(labels, model, details=details, confidence=confidence)
 
     def predict(self, model: Model, task: Task, context: Context) -> np.ndarray:
         return np.concatenate([block.argmax(axis=1) for block in memberships(model, task.views)])
+
+    def memberships(self, model: Model, task: Task, context: Context) -> np.ndarray:
+        return np.vstack(list(memberships(model, task.views)))
 
     def graphs(self, points: Sequence[np.ndarray], judge: Judge, seed: int) -> list[sparse.csr_array]:
         """Neighbours in the views one by one, in all at once, and in what the views share."""

@@ -5,6 +5,7 @@ from sklearn.datasets import make_blobs
 
 from methods.base import Task
 from methods.concord.count import estimate_clusters, modularity
+from methods.estimator import MultiviewClustering
 
 
 def blobs(sizes, n_views=2, width=6):
@@ -56,3 +57,11 @@ def test_modularity_matches_a_hand_calculation():
     assert modularity(sparse.csr_array(graph), np.repeat(np.eye(2), 3, axis=0)) == pytest.approx(
         6 / 7 - 1 / 2
     )
+
+
+@pytest.mark.parametrize("method", ["concord", "kmeans_concat"])
+def test_the_estimator_finds_the_count_itself(method):
+    model = MultiviewClustering(method, "auto", random_state=0).fit(blobs([30] * 5))
+
+    assert model.n_clusters_ == 5
+    assert np.bincount(model.labels_).tolist() == [30] * 5
