@@ -17,7 +17,7 @@ class OnListOfViews(Method):
     """
 
     estimator: ClassVar[str]
-    """As `package.module:Class`. It is imported only for a fit, so the package may be missing."""
+    """As `package.module:Class`. It is imported only for a run, so the package may be missing."""
     extra: ClassVar[str | None] = None
     """The extra of this project that installs the package."""
 
@@ -28,10 +28,11 @@ class OnListOfViews(Method):
                 raise Declined(f"needs the package {package}")
             raise Declined(f"needs the extra {self.extra}: pip install 'multiview-bench[{self.extra}]'")
         super().check(task)
+        # Importing now keeps it out of the fit's time and memory, and any torch that it brings gets seeded.
+        resolve_name(self.estimator)
 
     def fit(self, task: Task, context: Context) -> Clustering:
-        with context.compiling():  # The import can take longer than the fit.
-            estimator_class = resolve_name(self.estimator)
+        estimator_class = resolve_name(self.estimator)
         from_run = {"n_clusters": int(task.n_clusters), "random_state": context.seed}
         known = signature(estimator_class).parameters
         estimator = estimator_class(

@@ -68,3 +68,15 @@ def test_a_view_with_no_more_rows_than_clusters_is_declined_by_name():
 
     with pytest.raises(Declined, match="view2 has 3"):
         catalogue()["eeimvc"].load()().check(task)
+
+
+def test_the_estimators_package_is_imported_before_the_fit_is_timed(tmp_path, monkeypatch):
+    class Late(Adapted):
+        estimator = "late_package:Estimator"
+
+    (tmp_path / "late_package.py").write_text("class Estimator: ...")
+    monkeypatch.syspath_prepend(tmp_path)
+
+    Late().check(Task.of([np.eye(3)], 2))
+
+    assert sys.modules.pop("late_package", None)
