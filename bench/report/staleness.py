@@ -12,7 +12,8 @@ def split_stale(records: Iterable[Record]) -> tuple[list[Record], list[Record]]:
     current: list[Record] = []
     stale: list[Record] = []
     for runs in grouped(records, lambda record: (record.method, record.method_file)):
-        newest, valid = _newest_revision(runs), []
+        newest = _newest_revision(runs)
+        valid: list[Record] = []
         for own in grouped(runs, lambda record: record.revision):
             known = is_current(own[0])
             (valid if (own[0].revision == newest if known is None else known) else stale).extend(own)

@@ -101,7 +101,9 @@ class Standings:
         return Standing(
             row,
             ahead + 1 if self._placed[index] else None,
-            *(float(figures[index]) for figures in (ratings.points, ratings.low, ratings.high)),
+            rating=float(ratings.points[index]),
+            low=float(ratings.low[index]),
+            high=float(ratings.high[index]),
             mean_rank=self._mean_rank(index),
             cpu_seconds=median(times) if times else math.nan,
             data_sets=self._sets_where(~np.isnan(scores)),
