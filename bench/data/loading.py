@@ -20,6 +20,8 @@ from bench.data.request import Request
 from bench.data.suspicions import leaks
 from bench.errors import InputError
 
+CHANGE_THE_DATA = ("views", "split", "labels", "scaling", "rows", "mask", "fold", "encode", "fill")
+
 
 def load(
     source: Any,
@@ -39,7 +41,7 @@ def load(
     """
     options = {"views": views, "split": split, "labels": labels, "scaling": scaling, "data_dir": data_dir}
     if isinstance(source, Dataset):
-        if given := [key for key in ("views", "split", "labels", "scaling") if options[key] is not None]:
+        if given := [key for key in CHANGE_THE_DATA if (options | layout).get(key) is not None]:
             raise InputError(f"{source.name} is loaded already; give {given[0]} to bench.load instead")
         return source
     located = locate(source, Request.of(options | layout))

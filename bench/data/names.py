@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from bench.errors import unknown
@@ -42,3 +42,9 @@ def plain_text(text: str) -> str:
     if text.isascii():
         return text
     return unicodedata.normalize("NFKC", text).replace("\u200b", "").replace("\ufeff", "")
+
+
+def mask_columns(views: Sequence[str], header: Sequence[str] | None, order: Sequence[str]) -> list[int]:
+    """A mask's column for each view: by name if its header has them all, else by place in `order`."""
+    names = header if header and all(find_name(view, header) for view in views) else order
+    return [names.index(find_name(view, names) or view) for view in views]

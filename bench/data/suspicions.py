@@ -71,7 +71,9 @@ def _shared_classes(data: Dataset) -> list[str]:
     if not (shared := [key for key in found[0] if all(key in own for own in found)]):
         return []
     places = [own[shared[0]] for own in found]
-    names = [repr(facts.columns[at]) if facts.columns else str(at + 1) for at, facts in places]
+    names = [
+        repr(facts.columns[at].partition("=")[0]) if facts.columns else str(at + 1) for at, facts in places
+    ]
     last = all(at == facts.width - 1 for at, facts in places)
     listed = ", ".join(f"{name} of {facts.name}" for name, (_, facts) in zip(names, places))
     return [

@@ -42,6 +42,7 @@ ARCHIVES = {
     "rows from 1": {"X": cell(*ZEROS), "index": cell(*[rows[:, None] + 1.0 for rows in INDEX])},
     "rows from 0": {"X1": ZEROS[0], "X2": ZEROS[1], "idx1": INDEX[0], "idx2": INDEX[1]},
     "absent rows": {"X": cell(*ZEROS), "gone": cell(*[np.flatnonzero(~has) + 1 for has in PRESENT.T])},
+    "flags by name": {"a": ZEROS[0], "b": ZEROS[1], "mask_a": PRESENT[:, 0], "mask_b": PRESENT[:, 1]},
     "a flag a view": {"X": cell(*ZEROS), "mask": cell(*PRESENT.T * 1)},
 }
 
@@ -58,6 +59,12 @@ FOLDERS = {
     "mask": {"a.npy": ZEROS[0], "b.npy": ZEROS[1], "mask.npy": PRESENT},
     "columns in another order": {"a.npy": ZEROS[0], "b.npy": ZEROS[1], "mask.npy": PRESENT[:, ::-1]},
     "no telling name": {"a.npy": ZEROS[0], "b.npy": ZEROS[1], "sn.npy": PRESENT * 1},
+    "a flag a view": {
+        "a.npy": ZEROS[0],
+        "b.npy": ZEROS[1],
+        "a_mask.npy": PRESENT[:, 0],
+        "b_mask.npy": PRESENT[:, 1],
+    },
     "table": {"a.npy": A, "b.npy": B, "present.csv": pd.DataFrame(PRESENT[:, ::-1], columns=["B", "A"])},
 }
 
@@ -176,3 +183,12 @@ def test_a_view_of_zeros_and_ones_is_no_mask_for_its_name_alone(tmp_path):
     for source in (views, tmp_path / "set.npz"):
         assert_reads(bench.load(source).train, list(views.values()), None)
     assert "no mask of 30 rows and 2 views" in refusal({"a": A, "b": B, "mask": B > 0})
+
+
+def test_numbers_under_any_name_are_ids_though_one_table_lacks_many():
+    tables = [
+        frame(view, name, range(101, 101 + N)).rename(columns={"id": "Kennung"})
+        for view, name in zip((A, B), "ab")
+    ]
+    halved = tables[1][::2].reset_index(drop=True)
+    assert bench.load([tables[0], halved]).train.present[:, 1].tolist() == [True, False] * 15

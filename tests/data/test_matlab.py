@@ -78,6 +78,7 @@ LAYOUTS = {
     "masks and indexes": {"X": cell(A, B), "Y": Y, "folds": cell(*np.ones((3, N, 2))), "idx": np.arange(N)},
     "rows of random splits": {"X": cell(A, B), "Y": Y, "perm_train": DRAWS[:15], "perm_test": DRAWS[15:]},
     "random orders": {"audio": A, "video": B, "Y": Y, "trainIdx": DRAWS.T - 1.0, "testIdx": DRAWS.T - 1.0},
+    "flags of random splits": {"X": cell(A, B), "Y": Y, "is_train": DRAWS < 9, "is_test": DRAWS >= 9},
     "joined copy": {"X1": A, "X2": B, "all": np.hstack([A, B]), "Y": Y},
     "joined copy of the same name": {"X1": A, "X2": B, "X": np.hstack([A, B]), "Y": Y},
     "a cell and its members": {"X1": A, "X2": B, "X": cell(A, B), "Y": Y},

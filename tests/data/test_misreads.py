@@ -57,6 +57,12 @@ def test_features_in_rows_are_pointed_out_however_many_names_they_share(folder, 
     assert_reads(bench.load(path, samples_in="columns").train, [A, A + 1], None, IDS)
 
 
+def test_features_in_rows_are_pointed_out_without_their_names_and_by_the_labels_ids():
+    tables = [by_gene(view, "g").drop(columns="gene") for view in (A, A + 1)]
+    assert "--samples-in columns" in bench.load(tables).warnings[0]
+    assert "--samples-in columns" in refusal(by_gene(A, "g"), labels=pd.Series(WORDS, IDS))
+
+
 def test_two_embeddings_with_the_same_column_names_are_ordinary(folder):
     assert not bench.load(folder({"a.csv": frame(A, "f", IDS), "b.csv": frame(A + 1, "f", IDS)})).warnings
 
@@ -133,7 +139,11 @@ def test_a_file_of_metadata_gives_ids_and_labels_but_never_a_view(folder):
 @pytest.mark.parametrize("column", ["sample", "id"])
 def test_a_long_table_is_called_so(column, ids):
     long = frame(A, "a", ids).melt("id").rename(columns={"id": column})
-    for table in (long, long.assign(assay="rna").iloc[:, ::-1]):
+    for table in (
+        long,
+        long.assign(assay="rna", batch=1).iloc[:, ::-1],
+        long.assign(variable=np.arange(4).repeat(N)),
+    ):
         assert "long table" in refusal(table)
         assert "long table" in refusal(table, encode="auto")
 

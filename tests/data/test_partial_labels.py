@@ -45,3 +45,8 @@ def test_labels_may_cover_some_rows_and_others_besides(folder):
 def test_each_table_may_label_the_rows_that_it_has():
     views = [frame(A, "a", IDS).assign(label=WORDS), frame(B, "b", IDS).assign(label=WORDS)[KNOWN]]
     assert bench.load(views).train.labels.tolist() == CLASSES.tolist()
+
+
+def test_a_list_of_class_names_may_call_one_unknown(tmp_path):
+    np.savez(tmp_path / "set.npz", a=A, y=np.where(KNOWN, CLASSES, 3), class_names=["a", "b", "c", "Unknown"])
+    assert_partly_labelled(bench.load(tmp_path / "set.npz"))

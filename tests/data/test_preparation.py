@@ -133,3 +133,11 @@ def test_the_rules_for_counts(store):
         np.testing.assert_allclose(values(new_rows(COUNTS[:2], data)), expected[:2], atol=1e-5)
         assert data.train.views[0].is_sparse == (store is not np.array and rule == "log_counts")
         assert "negative values" in refusal(store(A), scaling=rule)
+
+
+def test_a_few_new_rows_may_repeat_a_first_column_that_held_the_labels():
+    table = pd.concat([pd.Series(WORDS, name="species"), frame(A, "a")], axis=1)
+    data = bench.load(table, labels="species")
+    np.testing.assert_allclose(
+        values(new_rows(table[:3].assign(species=["ant", "ant", "bee"]), data)), values(data.train)[:3]
+    )

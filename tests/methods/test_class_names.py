@@ -288,7 +288,7 @@ def test_a_prompts_file_names_the_classes_of_unlabelled_images_and_is_part_of_th
     assert data.train.naming.descriptions == ((), (), ("a blue sky",))
     assert ClipZeroShot().run(task_of(data), Context()).labels.tolist() == [2] * 8 + [1] * 8 + [0] * 8
     assert data.digest != load(photos, **options).digest
-    assert "--prompts has no effect" in load(photos, views=["pixels"], prompts=path).warnings[0]
+    assert "--prompts has no effect" in " ".join(load(photos, views=["pixels"], prompts=path).warnings)
 
 
 @pytest.mark.parametrize(

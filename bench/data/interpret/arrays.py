@@ -21,6 +21,7 @@ from bench.data.interpret.labels import (
     choose_labels,
     label_candidates,
     label_vector,
+    says_unknown,
     without_unknown,
 )
 from bench.data.interpret.layouts import about_triplets, are_triplets
@@ -36,7 +37,7 @@ from bench.errors import InputError, unknown
 def archive_parts(entries: list[Entry], place: Place, source: Source, beside: list[Entry]) -> list[Part]:
     """`beside` holds the masks of another file."""
     if numbers := _row_numbers(entries):
-        source.findings.append(f"left out, as they hold row numbers: {describe(numbers)}")
+        source.findings.append(f"left out, as they only pick rows: {describe(numbers)}")
     splits = _by_split([entry for entry in entries if entry not in numbers], source)
     parts = [
         replace(part, split=name)
@@ -49,7 +50,7 @@ def archive_parts(entries: list[Entry], place: Place, source: Source, beside: li
 
 
 def _row_numbers(entries: list[Entry]) -> list[Entry]:
-    """Matrices that list the rows of random splits or orders, a draw a column or a row."""
+    """Matrices that list or flag the rows of random splits or orders, a draw a column or a row."""
     marked = [entry for entry in entries if split_of(entry.name)[0] or DRAW_NAME.search(entry.name)]
     n = max((max(entry.shape) for entry in entries if entry.is_matrix and entry not in marked), default=0)
 
@@ -60,6 +61,9 @@ def _row_numbers(entries: list[Entry]) -> list[Entry]:
         return bool(np.all(np.diff(np.sort(draws, axis=0), axis=0) != 0))
 
     dense = [entry for entry in marked if entry.is_matrix and isinstance(entry.values, np.ndarray)]
+    flags = [entry for entry in dense if split_of(entry.name)[0]]
+    if len(flags) > 1 and all(n in entry.shape and masks.is_binary(entry) for entry in flags):
+        return flags
     return [entry for entry in dense if n and entry.values.dtype.kind in "iuf" and lists_rows(entry.values)]
 
 
@@ -246,4 +250,7 @@ def _name_classes(part: Part, entries: list[Entry], source: Source) -> None:
     values = np.unique(labels[np.isfinite(labels)])
     if len(values) == len(names) and are_consecutive(values):
         part.labels, part.class_names = labels - values[0], names
+        if any(map(says_unknown, names)):
+            texts = np.array([*names, ""])[np.nan_to_num(part.labels, nan=-1).astype(int)]
+            part.labels, part.class_names = texts, ()
         source.findings.append(f"class names: {lists[0].name}")

@@ -8,7 +8,7 @@ from bench.data.interpret import cells
 from bench.data.interpret.ids import counts_rows, is_measured, take_ids
 from bench.data.interpret.labels import is_label_column, label_vector
 from bench.data.interpret.table import GLANCE, Table
-from bench.data.join.classes import plain_labels
+from bench.data.label_vectors import plain_labels
 from bench.data.names import find_name
 from bench.data.part import Part, as_view
 from bench.data.request import Request

@@ -180,7 +180,12 @@ def _parts(
     tables = {name: item.table for name, item in views.items() if item.table}
     every = [*tables.values(), *([labels.table] if labels and labels.table else [])]
     keyed = first_columns_match(every if len(tables) == 1 else list(tables.values()))
-    doubt = layouts.check_way([tables[name] for name in tables if name not in notes], request, bool(labels))
+    doubt = layouts.check_way(
+        [tables[name] for name in tables if name not in notes],
+        labels.table if labels else None,
+        request,
+        bool(labels),
+    )
     parts = {
         name: columns.annotation_part(tables[name], request, keyed)
         if name in notes

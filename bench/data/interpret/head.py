@@ -124,7 +124,7 @@ def _numbers_are_names(names: list[str], below: list[str], where: str, row_numbe
         (_counts(names, 2) and names[0] == "0")
         or (rising and (whole < 0.5 or len(names) > 9))
         or stands_out
-        or longest > SURE_COUNT
+        or longest >= SURE_COUNT
     ):
         raise InputError(
             f"{where}: row {row_number} ({', '.join(names[:3])}) could be column names or a sample; "

@@ -23,7 +23,10 @@ def first_columns_match(tables: Sequence[Table]) -> bool:
     if not all(np.all(first == np.round(first)) for first in (table.numbers(0, GLANCE) for table in tables)):
         return False
     firsts = [table.numbers(0) for table in tables]
-    return len(set.intersection(*(set(first.tolist()) for first in firsts))) >= 0.8 * max(map(len, firsts))
+    distinct = [set(first.tolist()) for first in firsts]
+    # Tables of different lengths can be joined by nothing but ids, so the shortest sets the bar.
+    bar = min if list(map(len, distinct)) == list(map(len, firsts)) else max
+    return len(set.intersection(*distinct)) >= 0.8 * bar(map(len, firsts))
 
 
 def take_ids(table: Table, part: Part, request: Request, keyed: bool) -> list[int]:
@@ -89,7 +92,11 @@ def _id_columns(table: Table, rest: list[int], request: Request, keyed: bool, pa
     if cells.FIRST_ID_NAME.fullmatch(header[first]) and len(set(table.text(first))) > 0.8 * len(table):
         return [first]
     if np.isnan(table.numbers(first, GLANCE)).mean() > 0.5:
-        return [first] if len(set(table.text(first))) > 0.5 * len(table) else []
+        # Among a few rows, a column of categories has many distinct values too.
+        distinct_rows = len(set(table.text(first)))
+        return (
+            [first] if distinct_rows == len(table) or distinct_rows > max(SURE_ROWS, len(table) / 2) else []
+        )
     if len(table) >= SURE_ROWS and np.all(np.diff(np.sort(table.numbers(first))) == 1):
         if header[first]:
             part.warnings.append(

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from bench.data import names as spelling
 from bench.data.interpret.hints import ID_NAME, family, is_called
-from bench.data.join.classes import is_given, plain_labels, same_classes
+from bench.data.label_vectors import is_given, plain_labels, same_classes
 from bench.data.locate.source import Source
 from bench.data.names import find_name
 from bench.data.read.entry import Entry, describe
@@ -170,7 +170,7 @@ def without_unknown(labels: np.ndarray, warnings: list[str]) -> np.ndarray:
         unknown = negative if len(negative) == 1 and values != [values[0], 0, -values[0]] else []
     if not unknown or len(values) - len(unknown) < 2:
         return labels
-    warnings.append(f"{' and '.join(map(repr, unknown))} was taken for no label, not for a class")
+    warnings.append(f"taken for no label, not for a class: {', '.join(map(repr, unknown))}")
     return np.where(np.isin(labels, unknown), "" if labels.dtype.kind == "U" else np.nan, labels)
 
 

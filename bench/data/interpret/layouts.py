@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from bench.data.interpret import cells, columns
-from bench.data.interpret.ids import SUMMARY_ROWS, SURE_ROWS, counts_rows, first_repeat
+from bench.data.interpret.ids import SUMMARY_ROWS, SURE_ROWS, counts_rows, first_repeat, is_measured
+from bench.data.interpret.labels import is_label_column
 from bench.data.interpret.table import Table
 from bench.data.part import Part, as_view
 from bench.data.request import Request
@@ -22,9 +23,9 @@ ABOUT_FEATURES = re.compile(
     r"(?i)(gene[\W_]*|chrom[\W_]*|effective[\W_]*)?(start|end|stop|length|width|pos(ition)?|strand|chr(om(osome)?)?)"
     r"|locus[\W_]*id|gweight|m/?z|rt|retention[\W_]*time"
 )
-SAMPLE_NAME = re.compile(r"(?i)|id|.*(sample|patient|subject|cell|barcode|file|image|item|user).*")
+SAMPLE_NAME = re.compile(r"(?i)id|.*(sample|patient|subject|cell|barcode|file|image|item|user).*")
 TURN = "if a sample is a column, give --samples-in columns; else --samples-in rows"
-MOST_LONG_COLUMNS = 6
+MOST_LONG_COLUMNS = 8
 
 
 def turned_part(table: Table, name: str) -> Part:
@@ -82,27 +83,28 @@ def _holds_codes(table: Table, position: int, sample: int) -> bool:
     return counts or (np.mean(usual % 1 > 0) > 0.5 and np.median(own) > 3 * np.abs(usual).max())
 
 
-def check_way(tables: Sequence[Table], request: Request, labelled: bool) -> list[str]:
+def check_way(tables: Sequence[Table], labels: Table | None, request: Request, labelled: bool) -> list[str]:
     """Refuse tables that are long, or that match by their columns and not by their rows. Returns warnings."""
     for table in tables if not (request.id_column or set(request.encode or ()) - {"auto"}) else ():
         _check_wide(table)
-    named = [table for table in tables if table.header and len(table.columns) > 3 and table.holds_words(0)]
-    if request.samples_in or not named:
+    headed = {table: table.header for table in tables if table.header and len(table.columns) > 3}
+    if request.samples_in or not headed:
         return []
-    corners = [table.header[0] for table in named if table.header]
+    first, headers = next(iter(headed)), [set(header[1:]) for header in headed.values()]
+    shared = {name for name in set.intersection(*headers) if not name.isdecimal()}
+    if labels and len(labels.columns) > 1 and 2 * len(shared.intersection(labels.text(0))) > len(headers[0]):
+        raise InputError(f"the ids in {labels.where} name the columns of {first.where}, not its rows; {TURN}")
+    corners = [header[0] for header in headed.values()]
     of_features = [corner for corner in corners if FEATURE_NAME.fullmatch(corner)]
-    headers = [set(table.header[1:]) for table in named if table.header]
-    shared = set.intersection(*headers)
-    if len(named) > 1 and 2 * len(shared) > min(map(len, headers)) and not all(map(str.isdecimal, shared)):
-        rows = [set(table.text(0)) for table in named]
+    labelled = labelled or bool(request.label_name) or any(map(is_label_column, shared))
+    if len(headed) > 1 and 2 * len(shared) > min(map(len, headers)):
         fact = f"the tables share {len(shared)} column names, such as {min(shared)!r}"
-        if 2 * len(set.intersection(*rows)) < min(map(len, rows)):
-            raise InputError(f"{named[0].where}: unmatched ids: {fact}, but few names of rows; {TURN}")
-        if not labelled and (
-            of_features or not all(corner and SAMPLE_NAME.fullmatch(corner) for corner in corners)
-        ):
+        rows = [set(table.text(0)) for table in headed if table.holds_words(0)]
+        if len(rows) == len(headed) and 2 * len(set.intersection(*rows)) < min(map(len, rows)):
+            raise InputError(f"{first.where}: unmatched ids: {fact}, but few names of rows; {TURN}")
+        if not labelled and (of_features or not all(map(SAMPLE_NAME.fullmatch, corners))):
             return [f"{fact}, so the rows that are clustered may be features; {TURN}"]
-    if of_features and not labelled:
+    if of_features and not labelled and not is_measured(first, 0):
         return [f"the rows are named in the column {of_features[0]!r}, so they may be features; {TURN}"]
     return []
 
@@ -112,11 +114,20 @@ def _check_wide(table: Table) -> None:
     every = range(len(table.columns))
     if not 3 <= len(every) <= MOST_LONG_COLUMNS or len(table) < SURE_ROWS:
         return
-    words = [at for at in every if table.holds_words(at)]
-    keys = [at for at in every if at in words or (table.header and SAMPLE_NAME.fullmatch(table.header[at]))]
-    keys = [at for at in keys if 2 <= len(set(table.text(at))) <= len(table) / 2]
-    values = [at for at in every if at not in keys and at not in words and table.column_name(at) != "1"]
-    for size in (2, 3) if words and len(values) == 1 else ():
+    header = table.header or [""] * len(every)
+    naming = [at for at in every if table.holds_words(at) or FEATURE_NAME.fullmatch(header[at])]
+    if not naming:
+        return
+    counts = {at: table.columns[at].nunique() for at in every}
+    keys = [at for at in every if at in naming or SAMPLE_NAME.fullmatch(header[at])]
+    keys = [at for at in keys if 2 <= counts[at] <= len(table) / 2]
+    # The first column may be pandas' index.
+    values = [
+        at
+        for at in every
+        if at not in keys and counts[at] > 1 and not table.holds_words(at) and (at or header[0])
+    ]
+    for size in (2, 3) if len(values) == 1 and set(naming) & set(keys) else ():
         for chosen in combinations(keys, size):
             if len(set(zip(*map(table.text, chosen)))) == len(table):
                 names = " and ".join(map(table.column_name, chosen))

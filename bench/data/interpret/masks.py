@@ -9,9 +9,8 @@ import numpy as np
 
 from bench.data import limits
 from bench.data.interpret.hints import family
-from bench.data.join.gaps import mask_columns
 from bench.data.locate.source import Source
-from bench.data.names import find_name
+from bench.data.names import find_name, mask_columns
 from bench.data.part import Part
 from bench.data.read.entry import Entry, describe
 from bench.data.request import Request
@@ -62,7 +61,8 @@ def apply_mask(
     request, n = source.request, len(views[0])
     if request.mask_file or request.unmasked:
         return []
-    groups = [stated] if stated else [list(group) for _, group in groupby(others, family)]
+    flags = [entry for entry in others if entry.is_vector and MASK_NAME.search(entry.name)]
+    groups = [stated] if stated else [*(list(group) for _, group in groupby(others, family)), flags]
     for group in groups:
         readings = [mask for mask in _readings(group, n, request.fold) if mask.shape[1] == len(names) > 1]
         if not readings and stated:
@@ -153,11 +153,12 @@ def blank_rows(view: View) -> np.ndarray:
 
 
 def unnamed_mask(views: list[Part], source: Source) -> list[Part]:
-    """The views without one that only marks the blank rows of the others."""
-    for part in views if not source.masked else ():
-        view, rest = part.features, [other for other in views if other is not part]
-        if view.width == len(rest) and all(len(other) == len(part) for other in rest):
-            entry = Entry(view.name, view.stored)
-            if apply_mask(rest, [other.features.name for other in rest], [], [entry], source):
+    """The views without those that only mark the blank rows of the others: one, or a column a view."""
+    flags = [part for part in views if part.features.width == 1 and MASK_NAME.search(part.features.name)]
+    for group in [*([part] for part in views), flags] if len(set(map(len, views))) == 1 else ():
+        rest = [part for part in views if part not in group]
+        if sum(part.features.width for part in group) == len(rest):
+            entries = [Entry(part.features.name, part.features.matrix()) for part in group]
+            if apply_mask(rest, [part.features.name for part in rest], [], entries, source):
                 return rest
     return views

@@ -67,7 +67,9 @@ def assemble(chosen: list[Rows], source: Source) -> Dataset:
         source.findings, source.warnings = source.findings + source.warnings, []
     found = [gaps.without_absent(rows, source) for rows in chosen]
     splits, class_names = _numbered([split for split, _ in found], chosen, source)
-    source.warnings += [warning for split in splits for warning in gaps.about_absent(split)]
+    source.warnings += [
+        prefix + text for prefix, split in zip(("", "test: "), splits) for text in gaps.about_absent(split)
+    ]
     facts = [
         ViewFacts(
             name=name,

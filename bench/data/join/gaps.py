@@ -9,16 +9,10 @@ from bench.data.dataset import Split
 from bench.data.join.ids import order_by_id
 from bench.data.join.rows import Rows
 from bench.data.locate.source import Source
-from bench.data.names import find_name
+from bench.data.names import find_name, mask_columns
 from bench.data.part import Part
 from bench.errors import InputError
 from methods.view import row_chunks
-
-
-def mask_columns(views: Sequence[str], header: Sequence[str] | None, order: Sequence[str]) -> list[int]:
-    """A mask's column for each view: by name if its header has them all, else by place in `order`."""
-    names = header if header and all(find_name(view, header) for view in views) else order
-    return [names.index(find_name(view, names) or view) for view in views]
 
 
 def hide(splits: list[Rows], given: Part, source: Source) -> None:

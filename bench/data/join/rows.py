@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from bench.data.join.classes import merged, same_classes
 from bench.data.join.ids import order_by_id, orders, spelt_like
+from bench.data.label_vectors import merged, same_classes
 from bench.data.locate.source import Source
 from bench.data.part import Part
 from bench.errors import InputError
