@@ -55,7 +55,7 @@ def main(args: argparse.Namespace) -> int:
 
     selection = among_rivals(ours, Store(REFERENCE).records(), suite)
     comparison = Comparison(selection, ours[0].method, metrics[0] if metrics else None)
-    print(render(ours, args.metric or suite.metrics))
+    print(render(ours, asked))
     if comparison.has_rivals:
         print(terminal([comparison.sheet()]))
         print(comparison.summary())

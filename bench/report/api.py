@@ -18,7 +18,7 @@ from bench.report.beside_published import published_frame, published_sheets
 from bench.report.board import Board
 from bench.report.grid_tables import boards_of, grid_sheets
 from bench.report.latex import latex
-from bench.report.leaderboard import leaderboard_frame, leaderboard_sheet, unplaced_notes
+from bench.report.leaderboard import leaderboard_frame, leaderboard_sheet, machine_notes, unplaced_notes
 from bench.report.metrics import Metric, metrics_named
 from bench.report.paper import PaperTable, paper_boards
 from bench.report.paper_latex import paper_latex
@@ -152,6 +152,8 @@ class Table:
 
     def _warn(self) -> None:
         """For the outputs that have no room for notes."""
-        unplaced = unplaced_notes(self.standings) if self.kind == "leaderboard" else []
-        for note in [*self.selection.notes, *unplaced]:
+        notes = list(self.selection.notes)
+        if self.kind == "leaderboard":
+            notes += unplaced_notes(self.standings) + machine_notes(self.standings)
+        for note in notes:
             log.warning("%s", note)

@@ -43,7 +43,7 @@ def leaderboard_frame(standings: Standings) -> pd.DataFrame:
 def leaderboard_sheet(standings: Standings, with_times: bool = True) -> Sheet:
     footnotes = Footnotes()
     shown = slice(None if with_times else -1)
-    rows = [_entries(line, footnotes)[shown] for line in standings.lines]
+    rows = [_entries(line, standings.machine, footnotes)[shown] for line in standings.lines]
     anchor = ANCHOR if standings.anchor else f"the mean, for want of {ANCHOR},"
     caption = (
         f"Bradley-Terry ratings from games between the methods on {data_sets_text(standings.data_sets)}, "
@@ -68,7 +68,7 @@ def seconds_text(line: Standing) -> str:
     return "-" if math.isnan(line.cpu_seconds) else METRICS["fit_cpu_seconds"].text(line.cpu_seconds)
 
 
-def _entries(line: Standing, footnotes: Footnotes) -> list[Entry]:
+def _entries(line: Standing, usual_machine: str | None, footnotes: Footnotes) -> list[Entry]:
     def naming(sentence: str, data_sets: list[str]) -> tuple[str, ...]:
         return (footnotes.mark(f"{sentence} {', '.join(data_sets)}."),) if data_sets else ()
 
@@ -78,6 +78,8 @@ def _entries(line: Standing, footnotes: Footnotes) -> list[Entry]:
     count, designed = len(line.data_sets), len(line.designed_on)
     lost = naming("Lost by a timeout, a failure or lack of memory:", line.unfinished)
     guided = naming(f"{line.row.sample.method} was designed while looking at its scores on", line.designed_on)
+    elsewhere = line.machine not in (None, usual_machine)
+    apart = (footnotes.mark(f"Measured on {line.machine}, so not comparable."),) if elsewhere else ()
     return [
         Entry(line.row.label),
         figure(line.place or math.nan, ".0f"),
@@ -86,7 +88,7 @@ def _entries(line: Standing, footnotes: Footnotes) -> list[Entry]:
         figure(line.mean_rank, ".1f"),
         Entry(f"{count} ({len(line.unfinished)} lost)" if lost else str(count), lost, value=count),
         Entry(f"{designed} of them" if designed else "", guided, value=designed),
-        Entry(seconds_text(line), value=line.cpu_seconds),
+        Entry(seconds_text(line), apart, value=line.cpu_seconds),
     ]
 
 
@@ -122,8 +124,14 @@ def _notes(standings: Standings) -> list[str]:
     return notes
 
 
+def machine_notes(standings: Standings) -> list[str]:
+    """For the CSV, which cannot mark a cell."""
+    apart = [line.row.label for line in standings.lines if line.machine not in (None, standings.machine)]
+    return [f"Timed on another machine than the rest, so not comparable: {', '.join(apart)}."] * bool(apart)
+
+
 def _time_notes(standings: Standings) -> list[str]:
     timed = sorted({column.name for column in standings.timed_columns})
     where = "its data sets" if timed == standings.data_sets else f"those it has of {', '.join(timed)}"
-    note = f"CPU time is a finished fit's, the median over {where}, on {standings.machine} alone."
+    note = f"CPU time is a finished fit's, the median over {where}, on {standings.machine}."
     return [note] if standings.machine else []

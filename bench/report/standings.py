@@ -28,6 +28,8 @@ class Standing:
     high: float
     mean_rank: float
     cpu_seconds: float
+    machine: str | None
+    """That of the time. Only times of one machine compare."""
     data_sets: list[str]
     unfinished: list[str]
     """The data sets that it lost by a timeout, a failure or lack of memory."""
@@ -97,7 +99,8 @@ class Standings:
         row, scores, ratings = self.rows[index], self.scores[:, index], self.ratings
         ahead = int((ratings.points[self._placed] > ratings.points[index] + 1e-3).sum())
         tried = [column for column, score in zip(self.columns, scores) if not np.isnan(score)]
-        times = self._times[row].get(self.machine)
+        times = self._times[row]
+        timed_on = max(times, key=lambda name: (len(times[name]), name == self.machine, name), default=None)
         return Standing(
             row,
             ahead + 1 if self._placed[index] else None,
@@ -105,7 +108,8 @@ class Standings:
             low=float(ratings.low[index]),
             high=float(ratings.high[index]),
             mean_rank=self._mean_rank(index),
-            cpu_seconds=median(times) if times else math.nan,
+            cpu_seconds=median(times[timed_on]) if timed_on else math.nan,
+            machine=timed_on,
             data_sets=self._sets_where(~np.isnan(scores)),
             unfinished=self._sets_where(scores == -math.inf),
             designed_on=sorted({c.name for c in tried if was_designed_on(self.board.cells[row, c].runs[0])}),
@@ -133,9 +137,9 @@ class Standings:
         return shared or self.columns
 
     @cached_property
-    def _times(self) -> dict[Row, dict[str | None, list[float]]]:
+    def _times(self) -> dict[Row, dict[str, list[float]]]:
         """By row and machine, the mean CPU time of a fit on each timed column."""
-        times: dict[Row, dict[str | None, list[float]]] = {row: {} for row in self.rows}
+        times: dict[Row, dict[str, list[float]]] = {row: {} for row in self.rows}
         for (row, column), cell in self.board.cells.items():
             if row in times and column in self.timed_columns:
                 for runs in grouped((r for r in cell.counted if r.fit_cpu_seconds is not None), machine):
@@ -145,7 +149,7 @@ class Standings:
 
     @cached_property
     def machine(self) -> str | None:
-        """The one whose times are shown: that which measured the most cells."""
+        """The usual one: that which measured the most cells."""
         counts = Counter(name for own in self._times.values() for name, times in own.items() for _ in times)
         return max(counts, key=lambda name: (counts[name], name), default=None)
 

@@ -26,7 +26,7 @@ def verdict(standings: Standings) -> list[Finding]:
     if len(placed) < 2 or standings.board.metric.kind != "labels":
         return []
     first, second = placed[:2]
-    cost = _cost(standings, placed)
+    cost = _cost(placed)
     if len(standings.data_sets) > 1:
         return [_best(standings, placed), _sureness(standings, first, second), *cost]
     return (
@@ -85,14 +85,14 @@ def _on_one_column(board: Board, column: Column) -> list[Finding]:
     ]
 
 
-def _cost(standings: Standings, placed: list[Standing]) -> list[Finding]:
+def _cost(placed: list[Standing]) -> list[Finding]:
     first = placed[0]
     if math.isnan(first.cpu_seconds):
         return []
-    detail = f"Median CPU time on {standings.machine}."
-    if cheaper := [line for line in placed if line.cpu_seconds < first.cpu_seconds]:
+    detail = f"Median CPU time on {first.machine}."
+    alike = [line for line in placed if line.machine == first.machine]
+    if cheaper := [line for line in alike if line.cpu_seconds < first.cpu_seconds]:
         rival = cheaper[0]
-        detail += (
-            f" The best cheaper method is {rival.row.label}: place {rival.place}, {seconds_text(rival)} s."
-        )
+        detail += f" The best cheaper method there is {rival.row.label}: "
+        detail += f"place {rival.place}, {seconds_text(rival)} s."
     return [Finding("At what cost", f"{seconds_text(first)} s a fit", detail)]

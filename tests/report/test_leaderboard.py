@@ -126,11 +126,19 @@ def test_one_data_set_gives_no_interval_and_without_the_anchor_the_mean_is_1000(
     assert lines["rating_low"].isna().all()
 
 
-def test_times_come_from_one_machine(tmp_path):
-    afar = [record("afar", data, hardware="Other CPU") for data in ("d0", "d1")]
-    times = leaderboard(tmp_path, [*against_anchor([0.9, 0.1]), *afar])["cpu_seconds"]
+def test_times_of_two_machines_are_never_pooled_and_one_from_elsewhere_is_marked(tmp_path, command):
+    other = {"hardware": "Other CPU", "fit_cpu_seconds": 9.0}
+    runs = [
+        record(m, data, seed, **other) for m, seed in (("afar", 0), ("rival", 1)) for data in ("d0", "d1")
+    ]
+    times = leaderboard(tmp_path, [*against_anchor([0.9, 0.1, 0.1]), record("afar", "d2", **other), *runs])[
+        "cpu_seconds"
+    ]
+    options = ["table", "--results", tmp_path, "--layout", "leaderboard"]
 
-    assert times.dropna().to_dict() == {"rival": 1.9, ANCHOR: 1.9}
+    assert times.to_dict() == {"rival": 1.9, ANCHOR: 1.9, "afar": 9.0}
+    assert "9.00 [1]" in command(*options)[1] and "[1] Measured on Other CPU" in command(*options)[1]
+    assert "not comparable: afar." in command(*options, "--format", "csv")[2]
 
 
 def test_corrupted_runs_count_only_when_asked_for(tmp_path):
