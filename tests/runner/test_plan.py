@@ -59,6 +59,16 @@ def test_a_suite_may_list_a_method_again_with_other_settings(tmp_path):
     assert [run.spec.overrides for run in runs] == [{}, {"restarts": 1}]
 
 
+def test_all_methods_get_one_estimate_of_k_that_labels_do_not_touch():
+    views = [8 * np.eye(5)[np.arange(150) % 5] + np.random.default_rng(0).normal(size=(150, 5))]
+    data = bench.load(views, labels=np.arange(150) % 2)
+
+    specs = [run.spec for run in plan(Grid(["kmeans_concat", "concord"], [data], clusters="auto")).runs]
+
+    assert {(spec.n_clusters, spec.k_source) for spec in specs} == {(5, "estimated")}
+    assert specs[0].k_candidates[0][0] == 5 and len(specs[0].k_candidates) > 1
+
+
 def test_data_is_known_by_content_not_by_name_or_path(tmp_path):
     ids = []
     for folder, name, seed in [("a", "x.npz", 0), ("b", "y.npz", 0), ("c", "x.npz", 1)]:
