@@ -128,7 +128,7 @@ class MultiviewClustering(_ViewsClusterer):
         if self.effort not in ("quick", "full"):
             raise ValueError(f"effort must be 'quick' or 'full', not {self.effort!r}")
         if isinstance(method, Method):
-            method, settings = type(method), method.model_dump(exclude_unset=True) | settings
+            return method.at_effort(self.effort, **method.model_dump(exclude_unset=True) | settings)
         if isinstance(method, type) and issubclass(method, Method):
             return method.at_effort(self.effort, **settings)
         if (entry := catalogue().get(str(method).lower())) is None:

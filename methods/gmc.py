@@ -1,5 +1,8 @@
 """GMC: graph-based multiview clustering."""
 
+from functools import reduce
+from operator import add
+
 import numpy as np
 from pydantic import Field
 from scipy import sparse
@@ -53,7 +56,7 @@ class GMC(Method):
     def fit(self, task: Task, context: Context) -> Clustering:
         k, count = task.n_clusters, min(self.neighbours + 1, task.n_samples - 1)
         near = [nearest(view, count, self.standardise_rows) for view in task.views]
-        fused = sum(view_graph(*each) for each in near)
+        fused = reduce(add, (view_graph(*each) for each in near))
         fused = sparse.diags_array(1 / nonzero(fused.sum(axis=1))) @ fused
         embedding = smoothest(fused, k, context)
         weights, cut = np.full(len(near), 1 / len(near)), self.first_cut

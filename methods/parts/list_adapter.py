@@ -43,4 +43,5 @@ class OnListOfViews(Method):
             array[~has] = np.nan
         labels = np.asarray(estimator.fit_predict(arrays))
         embedding = getattr(estimator, "embedding_", None)
-        return Clustering(labels, embedding=embedding if np.shape(embedding)[:1] == labels.shape else None)
+        by_row = embedding is not None and len(embedding) == len(labels)
+        return Clustering(labels, embedding=embedding if by_row else None)

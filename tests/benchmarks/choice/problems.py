@@ -75,7 +75,9 @@ def weak_views(problem: Problem, rng: np.random.Generator) -> Problem:
     """Up to all views but one are mostly another row's, so their structure is mostly not the classes'."""
     for position in range(rng.integers(1, len(problem.views))):
         view = problem.views[position]
-        problem = _with_view(problem, position, view + view[rng.permutation(view.shape[0])] * rng.uniform(1, 3))
+        problem = _with_view(
+            problem, position, view + view[rng.permutation(view.shape[0])] * rng.uniform(1, 3)
+        )
     return problem
 
 
