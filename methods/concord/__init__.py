@@ -1,66 +1,37 @@
-"""Concord: propose several clusterings, and keep the one that each view alone can best reproduce."""
+"""Concord: propose many clusterings, and let those vote that the single views can best reproduce."""
 
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import fields
-from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 from scipy import sparse
-from scipy.special import entr, rel_entr
-from sklearn.exceptions import ConvergenceWarning
+from scipy.special import entr
 from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
 
 from methods.base import Clustering, Context, Info, Method, Model, Task, Views
-from methods.concord import kernel_ridge
-from methods.concord.diffusion import neighbour_graph, slow_modes
-from methods.concord.directions import Directions, principal_axes
-from methods.concord.discriminant import Discriminant, whitened
-from methods.concord.screening import screen
-from methods.parts.centres import kmeans
+from methods.concord.diffusion import diffusion_map, neighbour_graph, slow_modes
+from methods.concord.directions import principal_axes
+from methods.concord.discriminant import Discriminant
+from methods.concord.endorsement import endorsed
+from methods.concord.judge import Candidate, Judge, choose, entropy_power
+from methods.concord.model import fit_model, memberships
+from methods.concord.partitions import k_means, merged, one_hot
+from methods.concord.sample import Sample
+from methods.concord.self_training import equalise, move_smallest_cluster, self_train, soften
+from methods.concord.vote import Ballot
+from methods.view import nonzero
+
+__all__ = ["Candidate", "Concord", "Judge", "equalise", "move_smallest_cluster", "soften"]
 
 ROWS_PER_CLUSTER = 15
-BLOCK_ROWS = 1024
-EQUAL_SIZES_BONUS = 1.02
-"""A prior: clusters of one size are believed when they cost next to no agreement."""
-
-
-class Candidate(NamedTuple):
-    name: str
-    labels: np.ndarray
-    information: np.ndarray
-    """What each view alone tells of a row's label, in nats."""
-    entropy: float
-    prior: float = 1
-
-    def score(self, power: float) -> float:
-        return float(self.prior * self.information.mean() / self.entropy**power) if self.entropy else 0
-
-
-class Judge:
-    """How much of a clustering each view can reproduce by itself."""
-
-    def __init__(self, points: Sequence[np.ndarray], k: int, neighbours: int, ridge: float) -> None:
-        self.k = k
-        self.graphs = [neighbour_graph(view, neighbours) for view in points]
-        self.discriminants = [Discriminant(view, ridge) for view in points]
-
-    def __call__(self, name: str, labels: np.ndarray, prior: float = 1) -> Candidate:
-        """Each view has two witnesses: the label of a row's neighbour, and a linear guess."""
-        members = _one_hot(labels, self.k)
-        neighbours = [graph @ members for graph in self.graphs]
-        guesses = [_one_hot(view.scores(members).argmax(axis=1), self.k) for view in self.discriminants]
-        told = [[_information(members.T @ said) for said in witness] for witness in (neighbours, guesses)]
-        entropy = entr(np.bincount(labels) / len(labels)).sum()
-        return Candidate(name, labels, np.mean(told, axis=0), entropy, prior)
+SHARP = 0.95
+"""The confidence of a short spell of self-training, which only tidies borders."""
 
 
 class Concord(Method):
-    """Diffusion starts, discriminant self-training, and a label-free choice among their results."""
+    """Cuts of several graphs, discriminant self-training, and a label-free vote among the results."""
 
-    info = Info(name="concord", source="This project", inductive=True)
+    info = Info(name="concord", source="This project", revision=2, inductive=True, takes_absent_views=True)
     quick = {"starts": 2, "rounds": 6, "swaps": 1, "max_rows": 2000}
     search_space = {"neighbours": [5, 10, 20], "components": [64, 256], "ridge": [0.3, 1.0, 3.0]}
 
@@ -87,167 +58,99 @@ class Concord(Method):
 
     def fit(self, task: Task, context: Context) -> Clustering:
         k = task.n_clusters
-        sample = task.take(
-            context.rng.permutation(task.n_samples)[: max(self.max_rows, ROWS_PER_CLUSTER * k)]
-        )
-        directions = [Directions.fit(view, self.components, context.seed) for view in sample.views]
-        points = [project(view) for project, view in zip(directions, sample.views)]
-        stand_ins = screen(sample, dict(enumerate(points)), context.seed)
-        used = [position for position, stand_in in enumerate(stand_ins) if stand_in == position]
-        points = [points[position] for position in used]
-        joined = _side_by_side(points)
+        some = task.take(context.rng.permutation(task.n_samples)[: max(self.max_rows, ROWS_PER_CLUSTER * k)])
+        sample = Sample.of(some, self.components, self.neighbours, context.seed)
+        ballot = self.ballot(some, sample, context)
+        weights = ballot.weights()
+        leader, labels = ballot.outcome(weights)
 
-        judge = Judge(points, k, self.neighbours, self.ridge)
-        graph = sum(self.graphs(points, judge, context.seed))
-        candidates = list(self.first_guesses(graph, joined, judge, context))
-        power = entropy_power(candidates)
-        candidates += self.refinements(choose(candidates, power).labels, joined, judge, context)
-        best = choose(candidates, power)
-
-        model = {"views": np.array(used), **kernel_ridge.fit(joined, _one_hot(best.labels, k))}
-        for position in used:
-            model |= {f"{position}.{name}": array for name, array in vars(directions[position]).items()}
+        model = fit_model(sample, one_hot(labels, k))
+        information = dict(zip(sample.directions, leader.information))
         details = {
-            "view_reliance": _reliance(task.views, stand_ins, dict(zip(used, best.information)), context),
-            "chosen": best.name,
-            "scores": {candidate.name: round(candidate.score(power), 4) for candidate in candidates},
+            "view_reliance": _reliance(task.views, sample.stand_ins, information, context),
+            "chosen": leader.name,
+            "scores": {one.name: round(float(weight), 4) for one, weight in zip(ballot.candidates, weights)},
         }
         # A block at a time: the memberships of a million rows need not fit in memory.
-        blocks = [(block.argmax(axis=1), block.max(axis=1)) for block in memberships(model, task.views)]
-        labels, confidence = map(np.concatenate, zip(*blocks))
+        blocks = memberships(model, task.views, task.present)
+        labels, confidence = map(
+            np.concatenate, zip(*((own.argmax(axis=1), own.max(axis=1)) for own in blocks))
+        )
         return Clustering(labels, model, details=details, confidence=confidence)
 
     def predict(self, model: Model, task: Task, context: Context) -> np.ndarray:
-        return np.concatenate([block.argmax(axis=1) for block in memberships(model, task.views)])
+        return np.concatenate([own.argmax(axis=1) for own in memberships(model, task.views, task.present)])
 
     def memberships(self, model: Model, task: Task, context: Context) -> np.ndarray:
-        return np.vstack(list(memberships(model, task.views)))
+        return np.vstack(list(memberships(model, task.views, task.present)))
 
-    def graphs(self, points: Sequence[np.ndarray], judge: Judge, seed: int) -> list[sparse.csr_array]:
-        """Neighbours in the views one by one, in all at once, and in what the views share."""
-        return [
-            sum(judge.graphs) / len(points),
-            neighbour_graph(_side_by_side(points), self.neighbours),
-            neighbour_graph(shared_subspace(points, 2 * judge.k, seed), self.neighbours),
-        ]
+    def ballot(self, task: Task, sample: Sample, context: Context) -> Ballot:
+        """All candidates, with the evidence on each."""
+        k, seed = task.n_clusters, context.seed
+        judge = Judge(sample.points, k, self.neighbours, self.ridge, sample.view_graphs)
+        shared = sample.shared(2 * k, seed)
+        shared_graph = neighbour_graph(shared, self.neighbours)
+        endorsed_graph = neighbour_graph(endorsed(task, sample, seed), self.neighbours)
+        centred = sample.joined - sample.joined.mean(axis=0)
 
-    def first_guesses(
-        self, graph: sparse.csr_array, joined: np.ndarray, judge: Judge, context: Context
-    ) -> Iterator[Candidate]:
-        """k-means on diffusion maps: a short walk finds compact clusters, a long one those of any size."""
-        k = judge.k
-        values, vectors = slow_modes(graph, 2 * k, context.seed)
-        for number in context.epochs(self.starts, "starts"):
-            steps = 2 ** (number + 1)
-            start = judge(f"diffusion {steps}", _kmeans(normalize(vectors * values**steps), k, context))
-            context.log(information=start.information.mean())
-            yield start
-        # Where rows repeat more often than a row has neighbours, the graph is only islands of copies.
-        axes = principal_axes(joined - joined.mean(axis=0), 2 * k, context.seed)
-        yield judge("k-means", _kmeans(joined @ axes, k, context))
+        steps = [2 ** (number + 1) for number in range(self.starts)]
+        found = cuts("all", sample.mean_graph + sample.joined_graph + shared_graph, k, steps, seed)
+        # Where rows repeat more often than a row has neighbours, a graph is only islands of copies.
+        found["k-means"] = k_means(centred @ principal_axes(centred, 2 * k, seed), k, seed)
+        starts = [judge(name, labels) for name, labels in found.items()]
+        for number in context.epochs(len(starts), "starts"):
+            context.log(information=starts[number].information.mean())
+        power = entropy_power(starts)
+
+        more = dict(self.refinements(choose(starts, power).labels, found["all, merged"], sample, k, context))
+        more |= cuts("shared", shared_graph, k, [4], seed) | cuts("endorsed", endorsed_graph, k, [4], seed)
+        more["shared, k-means"] = k_means(normalize(shared[:, :k]), k, seed)
+        for number, (graph, has) in enumerate(zip(sample.view_graphs, sample.present.T), 1):
+            if has.all():
+                alone = diffusion_map(*slow_modes(graph, 2 * k, seed), 6)
+                more[f"view {number} alone"] = k_means(alone, k, seed, restarts=1)
+        graphs = {"views": sample.mean_graph, "joined": sample.joined_graph, "endorsed": endorsed_graph}
+        return Ballot.of(starts + [judge(*item) for item in more.items()], graphs, power, k)
 
     def refinements(
-        self, start: np.ndarray, joined: np.ndarray, judge: Judge, context: Context
-    ) -> Iterator[Candidate]:
+        self, start: np.ndarray, merger: np.ndarray, sample: Sample, k: int, context: Context
+    ) -> Iterator[tuple[str, np.ndarray]]:
         """Self-training with free sizes; then with equal sizes, moving a cluster between spells."""
-        discriminant, k = Discriminant(joined, self.ridge), judge.k
+        discriminant = Discriminant(sample.joined, self.ridge)
 
-        def train(labels: np.ndarray, rounds: int, confidence: float, balanced: bool) -> np.ndarray:
-            """Each round refits the discriminant to its own soft labels."""
-            members = _one_hot(labels, k)
-            for _ in range(rounds):
-                members = soften(discriminant.scores(members), confidence)
-                members = equalise(members) if balanced else members
-            return members
+        def train(labels: np.ndarray, rounds: int, confidence: float, balanced: bool = False) -> np.ndarray:
+            return self_train(discriminant, one_hot(labels, k), rounds, confidence, balanced)
 
-        yield judge("free", train(start, self.rounds, self.confidence, balanced=False).argmax(axis=1))
+        yield "free", train(start, self.rounds, self.confidence).argmax(axis=1)
+        yield "free, merged", train(merger, 4, SHARP).argmax(axis=1)
         labels = train(start, self.rounds, self.confidence, balanced=True).argmax(axis=1)
         for swap in context.epochs(self.swaps + 1, "refine"):
             if swap:
                 # Set free, a cluster that holds two classes swells, and one that holds half a class shrinks.
-                relaxed = train(labels, 5, 0.95, balanced=False).argmax(axis=1)
+                relaxed = train(labels, 5, SHARP).argmax(axis=1)
                 labels = move_smallest_cluster(discriminant, relaxed, k, context.seed)
             members = train(labels, self.rounds, self.confidence, balanced=True)
             context.log(row_entropy=entr(members).sum(axis=1).mean())
             labels = members.argmax(axis=1)
-            yield judge(f"balanced {swap}", labels, EQUAL_SIZES_BONUS)
+            yield f"balanced {swap}", labels
 
 
-def entropy_power(starts: Sequence[Candidate]) -> float:
-    """The largest share of a start's entropy that the views reproduce.
-
-    Information alone rewards cutting a large class in two, and information over entropy rewards
-    clusters of a few outliers. The first is the danger in clear data, the second in noisy data.
-    """
-    return max(start.score(1) for start in starts)
-
-
-def choose(candidates: Sequence[Candidate], power: float) -> Candidate:
-    return max(candidates, key=lambda candidate: candidate.score(power))
-
-
-def shared_subspace(points: Sequence[np.ndarray], size: int, seed: int) -> np.ndarray:
-    """Regularised multiset CCA: the leading directions of the whitened views, weighted by eigenvalue."""
-    stacked = np.hstack([whitened(view, 1.0) for view in points])
-    components = stacked @ principal_axes(stacked, size, seed)
-    return components * np.linalg.norm(components, axis=0)
-
-
-def soften(scores: np.ndarray, confidence: float) -> np.ndarray:
-    """A softmax at the temperature that makes the mean top probability `confidence`.
-
-    No fixed temperature would do: one that loosens distinct clusters melts overlapping ones.
-    """
-    gaps = scores - scores.max(axis=1, keepdims=True)
-
-    def weights(rows: np.ndarray, log_sharpness: float) -> np.ndarray:
-        # The floor keeps out subnormal numbers, which are slow.
-        return np.exp(np.maximum(rows * np.float32(np.exp(log_sharpness)), -30))
-
-    low, high = -10.0, 5.0
-    for _ in range(12):
-        middle = (low + high) / 2
-        # The rows are in random order, so the first few stand for all.
-        too_sharp = np.mean(1 / weights(gaps[:600], middle).sum(axis=1)) > confidence
-        low, high = (low, middle) if too_sharp else (middle, high)
-    soft = weights(gaps, middle)
-    return soft / soft.sum(axis=1, keepdims=True)
-
-
-def equalise(members: np.ndarray) -> np.ndarray:
-    """Ten Sinkhorn steps toward clusters of one size."""
-    n, k = members.shape
-    boost = np.ones(k, np.float32)
-    for _ in range(10):
-        boost = n / k / (members.T @ (1 / (members @ boost)))
-    boosted = members * boost
-    return boosted / boosted.sum(axis=1, keepdims=True)
-
-
-def move_smallest_cluster(discriminant: Discriminant, labels: np.ndarray, k: int, seed: int) -> np.ndarray:
-    """Give its rows to their next best clusters, and its number to half of the largest."""
-    smallest, largest = np.argsort(np.bincount(labels, minlength=k), kind="stable")[[0, -1]]
-    scores = discriminant.scores(_one_hot(labels, k))
-    scores[:, smallest] = -np.inf
-    moved = np.where(labels == smallest, scores.argmax(axis=1), labels)
-    inside = np.flatnonzero(labels == largest)
-    rows = discriminant.rows[inside]
-    side = randomized_svd(rows - rows.mean(axis=0), 1, random_state=seed)[0][:, 0]
-    moved[inside[side > 0]] = smallest
-    return moved
-
-
-def memberships(model: Model, views: Views) -> Iterator[np.ndarray]:
-    """Blocks of rows x K memberships under a fitted model. No row depends on another."""
-    directions = {
-        position: Directions(*(model[f"{position}.{field.name}"] for field in fields(Directions)))
-        for position in model["views"].tolist()
+def cuts(
+    name: str, graph: sparse.csr_array, k: int, steps: Sequence[int], seed: int
+) -> dict[str, np.ndarray]:
+    """Short walks find compact clusters; long ones, normalised cuts and merging find those of any size."""
+    values, vectors = slow_modes(graph, 2 * k, seed)
+    found = {
+        f"{name}, {count} steps": k_means(diffusion_map(values, vectors, count), k, seed) for count in steps
     }
-    n = len(views[0])
-    for start in range(0, n, BLOCK_ROWS):
-        rows = np.arange(start, min(start + BLOCK_ROWS, n))
-        points = [project(views[position].take(rows)) for position, project in directions.items()]
-        yield kernel_ridge.memberships(model, _side_by_side(points))
+    found[f"{name}, normalised cut"] = k_means(
+        vectors[:, -k:] / np.sqrt(nonzero(graph.sum(axis=1)))[:, None], k, seed
+    )
+    pieces = int(np.clip(len(vectors) // 4, k, 3 * k))
+    found[f"{name}, merged"] = merged(
+        k_means(diffusion_map(values, vectors, 2), pieces, seed, restarts=1), graph, k
+    )
+    return found
 
 
 def _reliance(
@@ -266,24 +169,3 @@ def _reliance(
         share = information[stand_in] / total if total > 0 else 1 / len(information)
         reliance[view.name] = round(float(share) / stand_ins.count(stand_in), 4)
     return reliance
-
-
-def _information(counts: np.ndarray) -> float:
-    """The mutual information of a contingency table."""
-    joint = counts.astype(np.float64) / max(counts.sum(), 1)
-    return max(float(rel_entr(joint, np.outer(joint.sum(axis=1), joint.sum(axis=0))).sum()), 0)
-
-
-def _kmeans(points: np.ndarray, k: int, context: Context) -> np.ndarray:
-    with warnings.catch_warnings():
-        # A start with too few distinct rows merely loses to the others.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        return kmeans(points, k, int(context.rng.integers(2**31)), restarts=3)[0]
-
-
-def _side_by_side(points: Sequence[np.ndarray]) -> np.ndarray:
-    return normalize(np.hstack(points))
-
-
-def _one_hot(labels: np.ndarray, k: int) -> np.ndarray:
-    return np.eye(k, dtype=np.float32)[labels]

@@ -3,16 +3,45 @@
 import warnings
 
 import numpy as np
+from scipy import sparse
+from scipy.optimize import linear_sum_assignment
 from sklearn.exceptions import ConvergenceWarning
 
 from methods.parts.centres import kmeans
 
 
-def k_means(points: np.ndarray, k: int, seed: int) -> np.ndarray:
+def k_means(points: np.ndarray, k: int, seed: int, restarts: int = 3) -> np.ndarray:
     with warnings.catch_warnings():
         # A candidate with too few distinct rows merely loses to the others.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        return kmeans(points, k, seed, restarts=3)[0]
+        return kmeans(points, k, seed, restarts)[0]
+
+
+def merged(labels: np.ndarray, graph: sparse.csr_array, k: int) -> np.ndarray:
+    """Join clusters until k are left, always the two that are most densely linked for their volumes."""
+    members = one_hot(labels, labels.max() + 1)
+    links = (members.T @ (graph @ members)).astype(np.float64)
+    volumes = links.sum(axis=1) + 1e-9
+    density = links / volumes / volumes[:, None]
+    np.fill_diagonal(density, -np.inf)
+    owners = np.arange(len(links))
+    for _ in range(len(links) - k):
+        pair = kept, gone = list(divmod(int(density.argmax()), len(links)))
+        density[kept] = density[:, kept] = np.average(density[pair], axis=0, weights=volumes[pair])
+        density[gone] = density[:, gone] = -np.inf
+        volumes[kept] += volumes[gone]
+        owners[owners == gone] = kept
+    return np.unique(owners[labels], return_inverse=True)[1]
+
+
+def contingency(first: np.ndarray, second: np.ndarray, k: int) -> np.ndarray:
+    return np.bincount(first.astype(np.int64) * k + second, minlength=k * k).reshape(k, k)
+
+
+def overlap(first: np.ndarray, second: np.ndarray, k: int) -> float:
+    """The share of the rows on which two partitions agree, once their clusters are matched."""
+    table = contingency(first, second, k)
+    return float(table[linear_sum_assignment(table, maximize=True)].sum() / len(first))
 
 
 def one_hot(labels: np.ndarray, k: int) -> np.ndarray:

@@ -15,7 +15,7 @@ from methods.concord.discriminant import whitened
 from methods.concord.screening import screen
 from methods.view import View, nonzero
 
-DONORS = 10
+DONORS = 5
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,12 @@ from methods.concord import Concord, Judge, equalise, kernel_ridge, move_smalles
 from methods.concord.diffusion import neighbour_graph, slow_modes
 from methods.concord.directions import Directions
 from methods.concord.discriminant import Discriminant
+from methods.concord.endorsement import autocorrelation
+from methods.concord.judge import Candidate
+from methods.concord.partitions import merged
 from methods.concord.screening import alignments
+from methods.concord.vote import Ballot, consensus
+from methods.estimator import ConcordClustering
 from methods.kmeans import ConcatKMeans
 from methods.view import View
 
@@ -147,6 +152,76 @@ def test_rows_repeated_more_often_than_they_have_neighbours_are_clustered():
 )
 def test_degenerate_tasks_give_the_only_sensible_answer(rows, k, found):
     assert len(set(fit([rows], k).labels)) == found
+
+
+@pytest.mark.parametrize("columns", [1, 8, 24])
+def test_a_row_of_9999_changes_no_other_rows_cluster(columns):
+    views, classes = blobs(spread=2)
+    points = np.vstack([np.hstack(views), np.where(np.arange(24) < columns, 9999, 0)])
+    labels = ConcordClustering(K, random_state=0).fit(np.hsplit(points, 3)).labels_
+
+    assert adjusted_rand_score(classes, labels[:-1]) == 1
+
+
+def test_a_histograms_long_tails_are_rooted_and_a_far_cluster_is_not():
+    rng = np.random.default_rng(0)
+    squares = View.of(np.square(rng.normal(size=(300, 20))))
+    far = View.of(rng.normal(size=(300, 20)) + np.outer(np.arange(300) < 20, [20, -20] * 10))
+
+    np.testing.assert_allclose(Directions.fit(squares, 8, 0).floor, np.asarray(squares).min(axis=0))
+    assert np.isnan(Directions.fit(far, 8, 0).floor).all()
+
+
+@pytest.mark.parametrize("revision", [1, 2])
+def test_rows_that_lack_views_are_clustered_and_predicted_by_their_class(revision):
+    views, classes = blobs(spread=2)
+    present = ~np.eye(6, 3, dtype=bool)[np.arange(160) % 6]
+    views_held = Task.of([view * has[:, None] for view, has in zip(views, present.T)], K).views
+    task = Task(views_held, K, present=present)
+    model = Concord().run(task, Context()).model
+    if revision == 1:
+        new = ("present", "lengths", "floor")
+        model = {name: array for name, array in fit(views).model.items() if not name.endswith(new)}
+
+    assert adjusted_rand_score(classes, Concord().predict(model, task, Context())) == 1
+
+
+def test_merging_joins_the_densest_link_for_its_volumes_and_not_the_heaviest():
+    # Volumes 24, 25, 3 and 2: the links have densities 4 / 600, 1 / 75 and 1 / 6.
+    links = sparse.csr_array([[20.0, 4, 0, 0], [4, 20, 1, 0], [0, 1, 1, 1], [0, 0, 1, 1]])
+
+    assert merged(np.arange(4), links, 3).tolist() == [0, 1, 2, 2]
+    # 1 / (25 * 5) is still above 4 / 600.
+    assert merged(np.arange(4), links, 2).tolist() == [0, 1, 1, 1]
+
+
+def test_the_vote_mends_each_partitions_own_mistake_whatever_its_numbers():
+    truth = np.repeat([0, 1, 2], 6)
+    partitions = [(truth + (np.arange(18) == 6 * shift) + shift) % 3 for shift in range(3)]
+
+    assert adjusted_rand_score(truth, consensus(partitions, np.ones(3), 3)[1]) == 1
+    leader, labels = consensus(partitions, np.array([0.1, 0.8, 0.1]), 3)
+    assert (leader, labels.tolist()) == (1, partitions[1].tolist())
+
+
+@pytest.mark.parametrize(("sizes", "winner"), [((11, 9), "balanced 0"), ((17, 3), "cut")])
+def test_equal_sizes_overrule_the_vote_only_where_it_is_nearly_even(sizes, winner):
+    cut = Candidate("cut", np.repeat([0, 1], sizes), np.array([0.5]), 1.0)
+    even = Candidate("balanced 0", np.repeat([0, 1], 10), np.array([0.499]), 1.0)
+
+    assert Ballot([cut, even], np.empty(0), 1, 2).outcome(np.array([0.9, 0.1]))[0].name == winner
+
+
+@pytest.mark.parametrize("store", [np.array, sparse.csr_array])
+def test_autocorrelation_is_pearsons_over_the_ends_of_the_edges(store):
+    rng = np.random.default_rng(0)
+    rows, edges = rng.random((30, 4)), np.triu(rng.random((30, 30)) < 0.2, 1)
+    starts, ends = np.nonzero(edges | edges.T)
+    expected = [np.corrcoef(column[starts], column[ends])[0, 1] for column in rows.T]
+
+    np.testing.assert_allclose(
+        autocorrelation(store(rows), sparse.csr_array(1.0 * (edges | edges.T))), expected
+    )
 
 
 def test_without_leverage_the_scores_are_those_of_textbook_discriminant_analysis():

@@ -12,7 +12,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from bench.report.sheet import one_line
 
@@ -86,6 +86,6 @@ def wrapped(text: str, width: int = 36) -> str:
 def plain_log_ticks(axis: Axis, low: float, high: float) -> None:
     """Ticks such as 0.1, 1, 10 on a log axis, and more of them where the range is short."""
     between = (1,) if high > 200 * low else (1, 2, 5) if high > 5 * low else (1, 1.5, 2, 3, 5, 7)
-    axis.set_major_locator(LogLocator(subs=between))
+    axis.set_major_locator(LogLocator(subs=between) if high > 2.5 * low else MaxNLocator(3))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_formatter(NullFormatter())

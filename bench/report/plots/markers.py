@@ -21,7 +21,7 @@ def marker_map(explanation: Explanation, run: str) -> list[Plot]:
     figure = Figure((min(WIDTH, 4.6 + 0.55 * len(sizes)), 1.3 + 0.2 * len(effects)), layout="constrained")
     axes = figure.add_subplot()
     mesh = axes.pcolormesh(effects.to_numpy(), cmap="RdBu_r", vmin=-STRONGEST, vmax=STRONGEST)
-    figure.colorbar(mesh, label="Against the other rows (Cohen's d)", extend="both", aspect=30)
+    figure.colorbar(mesh, label="Cohen's d", extend="both", aspect=30)
     names = [f"{clipped(feature, 30)} ({clipped(view, 16)})" for view, feature in effects.index]
     axes.set_yticks(np.arange(len(names)) + 0.5, names)
     heads = {"Cluster": list(map(str, sizes.index)), "Rows": list(map(str, sizes))}

@@ -9,7 +9,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from methods.view import Matrix
 
-FEWEST_ROWS, MOST_ROWS = 200, 1000
+FEWEST_ROWS, MOST_ROWS = 250, 1200
 MOST_CLASSES = 20
 
 
@@ -34,9 +34,23 @@ class Problem:
 def derive(source: Problem, rng: np.random.Generator) -> Problem:
     """Some of the source's classes, rows and views, with up to two faults."""
     problem = _some_views(source.take(_some_rows(source.classes, rng)), rng)
-    for number in rng.choice(len(FAULTS), rng.choice(3, p=[0.35, 0.4, 0.25]), replace=False):
+    for number in rng.choice(len(FAULTS), rng.choice(3, p=[0.3, 0.4, 0.3]), replace=False):
         problem = FAULTS[number](problem, rng)
     return problem
+
+
+def blobs(rng: np.random.Generator) -> Problem:
+    """Gaussian groups of unequal sizes in one to three views, from overlapping to far apart."""
+    k = rng.integers(2, 9)
+    classes = np.repeat(
+        np.arange(k), np.maximum(250 / np.arange(1, k + 1) ** rng.uniform(0, 2.5), 12).astype(int)
+    )
+    spread = rng.uniform(0.1, 0.8)
+    views = [
+        rng.normal(size=(k, width))[classes] + rng.normal(0, spread, (len(classes), width))
+        for width in rng.integers(2, 25, rng.integers(1, 4))
+    ]
+    return Problem("blobs", views, ["standard"] * len(views), classes).take(rng.permutation(len(classes)))
 
 
 def _some_rows(classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -117,6 +131,30 @@ def outliers(problem: Problem, rng: np.random.Generator) -> Problem:
     return replace(problem, views=[sparse.diags_array(factors) @ view for view in problem.views])
 
 
+def islands(problem: Problem, rng: np.random.Generator) -> Problem:
+    """Small groups of rows are near copies of one row, as templated texts or the frames of a clip are."""
+    n = len(problem.classes)
+    templates = np.repeat(rng.permutation(n)[: rng.integers(2, problem.k + 3)], rng.integers(8, 20))
+    rows, others = (
+        np.append(np.arange(n), templates),
+        np.append(np.arange(n), rng.integers(n, size=len(templates))),
+    )
+    views = [0.8 * view[rows] + 0.2 * view[others] for view in problem.views]
+    return replace(problem, views=views, classes=problem.classes[rows]).take(rng.permutation(len(rows)))
+
+
+def links(problem: Problem, rng: np.random.Generator) -> Problem:
+    """One more view holds a few links a row, most of them within its class, as citations do."""
+    n = len(problem.classes)
+    starts = rng.integers(n, size=int(n * rng.uniform(0.6, 2)))
+    mates = [rng.choice(np.flatnonzero(problem.classes == label)) for label in problem.classes[starts]]
+    ends = np.where(rng.random(len(starts)) < rng.uniform(0.3, 0.8), mates, rng.integers(n, size=len(starts)))
+    graph = sparse.csr_array((np.ones(len(starts), np.float32), (starts, ends)), shape=(n, n))
+    return replace(
+        problem, views=[*problem.views, graph + graph.T], scalings=[*problem.scalings, "unit_rows"]
+    )
+
+
 FAULTS: list[Callable[[Problem, np.random.Generator], Problem]] = [
     weak_views,
     shared_nuisance,
@@ -124,4 +162,6 @@ FAULTS: list[Callable[[Problem, np.random.Generator], Problem]] = [
     topics,
     many_views,
     outliers,
+    islands,
+    links,
 ]
