@@ -21,7 +21,6 @@ class ClipZeroShot(Method):
             "Scored after the best matching of names to classes, so never below top-1 accuracy.",
             "The names and templates for GTSRB are our own wording.",
             "Uses one view, the first from a CLIP backbone, without its scaling.",
-            "Tested with a tiny CLIP only; it has not been run on published weights.",
         ),
     )
 
