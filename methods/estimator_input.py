@@ -77,8 +77,9 @@ def _in_one_order(named: dict[str, Any]) -> dict[str, Any]:
         if not (index.is_unique and frame.index.is_unique):
             raise ValueError(f"{fault}, and it has repeats, so their rows cannot be matched")
         if len(lone := index.symmetric_difference(frame.index, sort=False)):
+            first = lone[:1].tolist()[0]
             raise ValueError(
-                f"{fault}: {len(lone)} rows, such as {lone[0]!r}, are in only one. Reindex the frames to the "
+                f"{fault}: {len(lone)} rows, such as {first!r}, are in only one. Reindex the frames to the "
                 "same rows (a row of NaN lacks that view), or give arrays to match rows by position"
             )
         if len(frames) < len(named):

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 def database_uri(path: Path) -> str:
-    """`%` and `?` are URL syntax. No more is escaped, since MLflow 3.10 makes the escaped folder too."""
+    """Of a path's characters, only `%` and `?` are syntax to SQLAlchemy."""
     return "sqlite:///" + path.resolve().as_posix().replace("%", "%25").replace("?", "%3F")
 
 

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 
 from methods.base import Context, Task
 from methods.catalogue import catalogue
@@ -16,6 +17,14 @@ from tests.methods.test_contract import NAMES, K, arrays, tiny
 
 STORED = Path(__file__).with_name("first_losses.json")
 POINTS = 4
+WITH_DROPOUT_OR_GUMBEL_NOISE = ("cmvc", "divide", "multi_vae", "sagl", "sparsemvc", "sure")
+
+
+def draws_as_stored():
+    """Builds of torch differ in these two samplers: 2.6 and 2.14 do."""
+    coins = torch.empty(8).bernoulli_(0.5, generator=torch.Generator().manual_seed(0))
+    wait = torch.empty(3).exponential_(generator=torch.Generator().manual_seed(0))[0]
+    return coins.tolist() == [0, 0, 1, 0, 0, 0, 1, 1] and abs(wait - 3.5083) < 1e-3
 
 
 def fits(name):
@@ -35,6 +44,8 @@ def first_losses(fit):
 
 @pytest.mark.parametrize("fit", [fit for name in NAMES for fit in fits(name)])
 def test_the_first_losses_are_the_stored_ones(fit):
+    if fit.split(" on ")[0] in WITH_DROPOUT_OR_GUMBEL_NOISE and not draws_as_stored():
+        pytest.skip("this build of torch draws other random numbers than the stored losses had")
     found, stored = first_losses(fit), json.loads(STORED.read_text())[fit]
 
     assert found and found == {

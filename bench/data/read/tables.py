@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
+from packaging.version import Version
 
 from bench.data import limits
 from bench.data.formats import PACKERS, decoding
@@ -20,6 +21,8 @@ from bench.errors import InputError
 
 Row = list[str]
 NOT_TEXT = '{} is not UTF-8 text; if it is a table, save it as "CSV UTF-8"'
+# Before 3.1, pandas by default loses a number's last digits, so that one file would have two identities.
+EXACT: dict[str, Any] = {} if Version(pd.__version__) >= Version("3.1") else {"float_precision": "round_trip"}
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,7 @@ class Text:
                     keep_default_na=False,
                     skip_blank_lines=False,
                     skipinitialspace=True,
+                    **EXACT,
                 )
             except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
                 self._refuse_long_row(skipped, width)

@@ -103,7 +103,7 @@ def flowers(patch):
     labels, sets = mat(labels=np.arange(6) % 2 + 1), mat(trnid=[1, 2], valid=[3, 4], tstid=[5, 6])
     patch.setitem(datasets.Flowers102._file_dict, "label", ("imagelabels.mat", md5(labels)))
     patch.setitem(datasets.Flowers102._file_dict, "setid", ("setid.mat", md5(sets)))
-    patch.setattr(datasets.Flowers102, "classes", ["c0", "c1"])
+    patch.setattr(datasets.Flowers102, "classes", ["c0", "c1"], raising=False)
     return [tar(pictures("jpg/image_{n1:05}.jpg")), labels, sets]
 
 
