@@ -66,7 +66,9 @@ class Selection:
         records = [run for run in records if corruptions is None or run.corruption in corruptions]
         placings: dict[str, Placing] = {}
         if asked:
-            records, placings, lacks = of_suite(records, asked, any_method=bool(methods))
+            records, placings, lacks = of_suite(
+                records, asked, any_method=bool(methods), some_data=bool(datasets)
+            )
             notes += lacks
         current, old = split_stale(records)
         kept = old if stale else not_superseded(old, current) if outlive else []

@@ -16,11 +16,12 @@ Entries = list[tuple[int, MethodEntry]]
 
 
 def of_suite(
-    records: Sequence[Record], suite: Suite, any_method: bool
+    records: Sequence[Record], suite: Suite, any_method: bool, some_data: bool = False
 ) -> tuple[list[Record], dict[str, Placing], list[str]]:
     """The runs that the suite asks for, their places by id, and notes on what it lacks and leaves out.
 
     A user's own methods join at their defaults. With `any_method`, so do the other built-in ones.
+    With `some_data`, the user chose among the data sets, so the others are not lacking.
     """
     on_data = {id(run): run for entry in suite.datasets for run in _runs_on(records, entry)}.values()
     kept, n_eligible = [], 0
@@ -37,7 +38,7 @@ def of_suite(
     kept = _preferring(kept, lambda run: run.effort == suite.effort)
     kept = _preferring(kept, lambda run: run.precision == "float32")
     kept = _preferring(kept, lambda run: bool(suite.preset) or not run.preset)
-    return kept, placings_in(suite, kept), _notes(suite, kept, n_eligible - len(kept), any_method)
+    return kept, placings_in(suite, kept), _notes(suite, kept, n_eligible - len(kept), any_method, some_data)
 
 
 def listed_by(suite: Suite, records: Iterable[Record]) -> list[Record]:
@@ -71,8 +72,10 @@ def names_data(suite: Suite, name: str) -> bool:
     return any(_is_named(name, entry) for entry in suite.datasets)
 
 
-def _notes(suite: Suite, kept: Sequence[Record], n_others: int, any_method: bool) -> list[str]:
-    lacking = [_data_text(entry) for entry in suite.datasets if not _runs_on(kept, entry)]
+def _notes(
+    suite: Suite, kept: Sequence[Record], n_others: int, any_method: bool, some_data: bool
+) -> list[str]:
+    lacking = [_data_text(entry) for entry in suite.datasets if not (some_data or _runs_on(kept, entry))]
     if kept and not any_method:
         built_in = set(expand(entry.name for entry in suite.methods)) & catalogue().keys()
         lacking += sorted(built_in - {run.method for run in kept})

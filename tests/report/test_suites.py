@@ -65,6 +65,8 @@ def test_a_suites_table_carries_its_note_and_says_what_it_lacks(suite_and_result
 
     assert "A note of the suite." in output
     assert "which have no runs: absent (test), turtle." in output
+    narrowed = command("table", "--results", results, "--suite", suite, "--datasets", "toy")[1]
+    assert "which have no runs: turtle." in narrowed
 
 
 ABLATION = """
