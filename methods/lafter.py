@@ -88,7 +88,6 @@ class Lafter(Method):
             "400 text steps for all data; the authors take 400 to 600, by data set.",
             "Scored after the best matching of names to classes, so never below top-1 accuracy.",
             "Tunes the backbone of the first CLIP view; the authors use ViT-B/32.",
-            "Tested with a tiny CLIP only; it has not been run on published weights.",
         ),
     )
     quick = {"epochs": 2}
