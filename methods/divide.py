@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from methods.base import Clustering, Context, Info, Method, Model, Task
 from methods.parts import autoencoders as shared
 from methods.parts.contrast import unit
-from methods.parts.mlp import mlp
+from methods.parts.mlp import Linear, mlp
 from methods.parts.recovery import Recovering, mean_of_present, whole_rows
 from methods.parts.training import Batch, DeviceViews, adam, descend
 
@@ -29,8 +29,8 @@ def encoder(widths: Sequence[int]) -> nn.Sequential:
     for fan_in, fan_out in pairwise(widths[:-1]):
         if layers:
             layers.append(nn.Dropout(DROPOUT))
-        layers += [nn.Linear(fan_in, fan_out, bias=False), nn.BatchNorm1d(fan_out), nn.ReLU(inplace=True)]
-    last = nn.Linear(widths[-2], widths[-1], bias=False)
+        layers += [Linear(fan_in, fan_out, bias=False), nn.BatchNorm1d(fan_out), nn.ReLU(inplace=True)]
+    last = Linear(widths[-2], widths[-1], bias=False)
     return nn.Sequential(*layers, last, nn.BatchNorm1d(widths[-1], affine=False))
 
 

@@ -1,9 +1,38 @@
 """Multilayer perceptrons."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import pairwise
+from pathlib import Path
 
-from torch import nn
+import torch
+from torch import Tensor, nn
+
+# Below these, copying to and from oneDNN's tensors costs more than it saves.
+LARGE_PRODUCT, NARROW_SIDE = 2**24, 32
+
+
+@cache
+def onednn_is_faster() -> bool:
+    """Torch multiplies with MKL, which leaves AVX-512 unused on AMD's processors. oneDNN uses it."""
+    processors = Path("/proc/cpuinfo")
+    return (
+        torch.backends.mkldnn.is_available()
+        and torch.backends.cpu.get_cpu_capability() == "AVX512"
+        and processors.exists()
+        and "AuthenticAMD" in processors.read_text()
+    )
+
+
+class Linear(nn.Linear):
+    """`nn.Linear`, whose large float32 products on a CPU go to the faster library."""
+
+    def forward(self, rows: Tensor) -> Tensor:
+        large = rows.numel() * self.out_features >= LARGE_PRODUCT and min(self.weight.shape) > NARROW_SIDE
+        plain = rows.is_cpu and rows.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+        if large and plain and onednn_is_faster():
+            return super().forward(rows.to_mkldnn()).to_dense()
+        return super().forward(rows)
 
 
 def mlp(
@@ -12,5 +41,5 @@ def mlp(
     """Linear layers through `widths`, with the modules `hidden(width)` after all but the last."""
     layers: list[nn.Module] = []
     for fan_in, fan_out in pairwise(widths[:-1]):
-        layers += [nn.Linear(fan_in, fan_out), *hidden(fan_out)]
-    return nn.Sequential(*layers, nn.Linear(widths[-2], widths[-1]))
+        layers += [Linear(fan_in, fan_out), *hidden(fan_out)]
+    return nn.Sequential(*layers, Linear(widths[-2], widths[-1]))
