@@ -40,14 +40,14 @@ class Judge:
         self.held = [view.any(axis=1) | ~view.any() for view in points]
         self.discriminants = [Discriminant(view[rows], ridge) for view, rows in zip(points, self.held)]
 
-    def __call__(self, name: str, labels: np.ndarray) -> Candidate:
+    def __call__(self, name: str, labels: np.ndarray, prior: float = 1) -> Candidate:
         """Each view has two witnesses: the label of a row's neighbour, and a linear guess."""
         members, told = one_hot(labels, self.k), []
         for graph, rows, view in zip(self.graphs, self.held, self.discriminants):
             guesses = one_hot(view.scores(members[rows]).argmax(axis=1), self.k)
             told.append(_information(members.T @ (graph @ members)) + _information(members[rows].T @ guesses))
         entropy = entr(np.bincount(labels) / len(labels)).sum()
-        return Candidate(name, labels, np.array(told) / 2, entropy)
+        return Candidate(name, labels, np.array(told) / 2, entropy, prior)
 
 
 def entropy_power(starts: Sequence[Candidate]) -> float:

@@ -256,6 +256,7 @@ def test_the_judge_finds_all_the_entropy_of_separate_clusters_and_none_of_random
 
     np.testing.assert_allclose(judge("", classes).information, mutual_info_score(classes, classes), rtol=1e-4)
     assert judge("", np.random.default_rng(0).permutation(classes)).score(1) < 0.1
+    assert judge("", classes, prior=0.5).score(1) == pytest.approx(0.5, rel=1e-4)
 
 
 @pytest.mark.parametrize("scale", [0.1, 100])
