@@ -77,8 +77,7 @@ def _notes(
 ) -> list[str]:
     lacking = [_data_text(entry) for entry in suite.datasets if not (some_data or _runs_on(kept, entry))]
     if kept and not any_method:
-        built_in = set(expand(entry.name for entry in suite.methods)) & catalogue().keys()
-        lacking += sorted(built_in - {run.method for run in kept})
+        lacking += sorted(_expected_methods(suite) - {run.method for run in kept})
     notes = [
         suite.note,
         f"The suite also asks for these, which have no runs: {', '.join(lacking)}." * bool(lacking),
@@ -86,6 +85,13 @@ def _notes(
         * bool(n_others),
     ]
     return list(filter(None, notes))
+
+
+def _expected_methods(suite: Suite) -> set[str]:
+    """The built-in ones. Few data sets suit those that use class names, so a glob does not expect them."""
+    patterns = [entry.name.lower() for entry in suite.methods]
+    built_in = set(expand(patterns)) & catalogue().keys()
+    return {name for name in built_in if name in patterns or not catalogue()[name].info.uses_class_names}
 
 
 def _by_method(records: Iterable[Record], suite: Suite) -> Iterator[tuple[list[Record], Entries]]:

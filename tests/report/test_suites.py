@@ -69,6 +69,19 @@ def test_a_suites_table_carries_its_note_and_says_what_it_lacks(suite_and_result
     assert "which have no runs: turtle." in narrowed
 
 
+@pytest.mark.parametrize(
+    ("listed", "lacking"),
+    [('"l*"', "lmvsc"), ('"l*", "LaFTer"', "lafter, lmvsc")],
+)
+def test_a_method_that_uses_class_names_is_lacking_only_if_named(tmp_path, command, listed, lacking):
+    (tmp_path / "suite.toml").write_text(f'methods = ["msrl", {listed}]\ndatasets = ["toy"]')
+    results = folder(tmp_path / "results", [record("msrl")])
+
+    output = command("table", "--results", results, "--suite", tmp_path / "suite.toml")[1]
+
+    assert f"which have no runs: {lacking}." in output
+
+
 ABLATION = """
 methods = [
     { name = "ours.py:Ours", set = { lam = 0.0 }, label = "w/o reconstruction" },
