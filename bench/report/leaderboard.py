@@ -43,7 +43,7 @@ def leaderboard_frame(standings: Standings) -> pd.DataFrame:
 def leaderboard_sheet(standings: Standings, with_times: bool = True) -> Sheet:
     footnotes = Footnotes()
     shown = slice(None if with_times else -1)
-    rows = [_entries(line, standings.machine, footnotes)[shown] for line in standings.lines]
+    rows = [_entries(line, standings.machine, footnotes)[shown] for line in standings.rated_lines]
     anchor = ANCHOR if standings.anchor else f"the mean, for want of {ANCHOR},"
     caption = (
         f"Bradley-Terry ratings from games between the methods on {data_sets_text(standings.data_sets)}, "
@@ -98,13 +98,13 @@ def unplaced_notes(standings: Standings) -> list[str]:
         notes.append(
             f"No rating, as no chain of shared data sets leads to the others: {', '.join(unlinked)}."
         )
-    if few := [line.row.label for line in lines if len(line.data_sets) < standings.needed]:
+    if few := [line.row.label for line in standings.rated_lines if line.place is None]:
         notes.append(f"No place, with results on fewer than {standings.needed} data sets: {', '.join(few)}.")
     return notes
 
 
 def _notes(standings: Standings) -> list[str]:
-    lines, notes = standings.lines, unplaced_notes(standings)
+    lines, notes = standings.rated_lines, unplaced_notes(standings)
     if len(standings.data_sets) < AMPLE_DATA_SETS:
         notes.append(
             f"Under {AMPLE_DATA_SETS} data sets, resampling understates the doubt; one gives no interval."

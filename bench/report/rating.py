@@ -50,8 +50,7 @@ class Ratings:
         draws = np.random.default_rng(0).multinomial(n_sets, np.full(n_sets, 1 / n_sets), RESAMPLES)
         totals = np.tensordot(np.vstack([np.ones(n_sets), draws]), won, axes=1)
         strengths = _strengths(totals, _strengths(totals[:1], np.zeros((1, n_methods))))
-        busiest = int((totals[0] + totals[0].T).sum(axis=1).argmax())
-        linked = _linked(totals, busiest if anchor is None else anchor)
+        linked = linked_methods(totals, anchor)
         points = BASE + ELO * (strengths if anchor is None else strengths - strengths[:, [anchor]])
         known = np.where(linked, points, np.nan)
         # A method of which a resample says nothing could stand anywhere in the field.
@@ -84,9 +83,11 @@ def _strengths(won: np.ndarray, start: np.ndarray) -> np.ndarray:
     return strengths
 
 
-def _linked(won: np.ndarray, origin: int) -> np.ndarray:
-    """Tournaments x methods: whether a chain of games leads to `origin`."""
-    met = (won + won.transpose(0, 2, 1)) > 0
+def linked_methods(won: np.ndarray, anchor: int | None) -> np.ndarray:
+    """Tournaments x methods: whether a chain of games leads to the anchor, or else to the first's busiest."""
+    played = won + won.transpose(0, 2, 1)
+    origin = int(played[0].sum(axis=1).argmax()) if anchor is None else anchor
+    met = played > 0
     linked = np.broadcast_to(np.arange(won.shape[1]) == origin, won.shape[:2])
     while ((wider := linked | (met & linked[:, None, :]).any(axis=2)) != linked).any():
         linked = wider

@@ -120,7 +120,7 @@ class Comparison:
         assert self.row
         board = leaderboard_sheet(self.standings, with_times=False)
         rows = []
-        for line, entries in zip(self.standings.lines, board.rows):
+        for line, entries in zip(self.standings.rated_lines, board.rows):
             tally = " / ".join(map(str, self.standings.tally(self.row, line.row)))
             rows.append([*entries, Entry("-" if line.row is self.row else tally)])
         return replace(

@@ -12,7 +12,7 @@ from bench.report.board import Board, machine
 from bench.report.grid import Column, Grid, Row, grouped
 from bench.report.metrics import METRICS, Metric
 from bench.report.published import was_designed_on
-from bench.report.rating import Ratings, as_one_game, games
+from bench.report.rating import Ratings, as_one_game, games, linked_methods
 
 ANCHOR = "kmeans_concat"
 AMPLE_DATA_SETS = 5
@@ -48,14 +48,26 @@ class Standings:
         self.rows = [row for row, kept in zip(rows, scored.any(axis=0)) if kept]
         # A column with one result holds no game, and is no evidence unless there is nothing else.
         used = scored.sum(axis=1) >= min(2, max(1, scored.sum(axis=1).max(initial=0)))
-        self.columns = [column for column, kept in zip(board.columns, used) if kept]
-        self.scores = scores[np.ix_(used, scored.any(axis=0))]
-        self.games = games(self.scores)
-        self.data_sets = sorted({column.name for column in self.columns})
-        self._names = np.array([column.name for column in self.columns])
+        columns = [column for column, kept in zip(board.columns, used) if kept]
+        self._count_only(columns, scores[np.ix_(used, scored.any(axis=0))])
         playing = ~np.isnan(self.scores).all(axis=0)
         anchors = [row for row, plays in zip(self.rows, playing) if plays and row.sample.method == ANCHOR]
         self.anchor = min(anchors, key=lambda row: len(row.sample.overrides), default=None)
+        self._anchor_index = self.rows.index(self.anchor) if self.anchor else None
+        if self.rows:
+            # Games among rows that never met the rated field must not move its ranks and intervals.
+            (linked,) = linked_methods(self._won().sum(axis=0, keepdims=True), self._anchor_index)
+            scores = np.where(linked, self.scores, np.nan)
+            used = ~np.isnan(scores).all(axis=1)
+            self._count_only([column for column, kept in zip(self.columns, used) if kept], scores[used])
+
+    def _count_only(self, columns: list[Column], scores: np.ndarray) -> None:
+        self.columns, self.scores, self.games = columns, scores, games(scores)
+        self.data_sets = sorted({column.name for column in columns})
+        self._names = np.array([column.name for column in columns])
+
+    def _won(self) -> np.ndarray:
+        return np.array([as_one_game(self.games[self._names == name]) for name in self.data_sets])
 
     @classmethod
     def of(cls, grid: Grid, metric: Metric | None, with_corrupted: bool) -> "Standings":
@@ -75,8 +87,7 @@ class Standings:
 
     @cached_property
     def ratings(self) -> Ratings:
-        won = np.array([as_one_game(self.games[self._names == name]) for name in self.data_sets])
-        return Ratings.of(won, self.rows.index(self.anchor) if self.anchor else None)
+        return Ratings.of(self._won(), self._anchor_index)
 
     @cached_property
     def needed(self) -> int:
@@ -94,6 +105,10 @@ class Standings:
         """Those with a place first, each part by rating."""
         lines = [self._standing(index) for index in range(len(self.rows))]
         return sorted(lines, key=lambda line: (line.place is None, -round(np.nan_to_num(line.rating), 3)))
+
+    @property
+    def rated_lines(self) -> list[Standing]:
+        return [line for line in self.lines if not math.isnan(line.rating)]
 
     def _standing(self, index: int) -> Standing:
         row, scores, ratings = self.rows[index], self.scores[:, index], self.ratings
@@ -127,7 +142,8 @@ class Standings:
                 share = np.mean((rivals > scores[index]) + 0.5 * (rivals == scores[index]))
                 beaten_by.setdefault(name, []).append(share)
         shares = [np.mean(own) for own in beaten_by.values()]
-        return float(1 + (len(self.rows) - 1) * np.mean(shares)) if shares else math.nan
+        n_rated = np.isfinite(self.ratings.points).sum()
+        return float(1 + (n_rated - 1) * np.mean(shares)) if shares else math.nan
 
     @cached_property
     def timed_columns(self) -> list[Column]:

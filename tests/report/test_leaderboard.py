@@ -119,6 +119,21 @@ def test_rows_that_never_met_the_anchors_rivals_get_no_rating(tmp_path):
     assert lines["rating"].isna().to_dict() == {"rival": False, ANCHOR: False, "a": True, "b": True}
 
 
+@pytest.mark.parametrize("base", [ANCHOR, "other"])
+def test_rows_without_a_rating_get_no_rank_and_move_nobody_elses_figures(tmp_path, command, base):
+    runs = [record(base, f"d{n}") for n in range(8)]
+    runs += [record("rival", f"d{n}", acc=0.9 if n < 6 else 0.1) for n in range(8)]
+    apart = [run for n in range(4) for run in (record("a", f"far{n}", acc=0.9), record("b", f"far{n}"))]
+    alone = leaderboard(tmp_path / "alone", runs)
+    beside = leaderboard(tmp_path / "beside", [*runs, *apart])
+    text = " ".join(command("table", "--results", tmp_path / "beside", "--layout", "leaderboard")[1].split())
+
+    assert beside.loc[alone.index].equals(alone) and beside.loc["rival", "mean_rank"] == 1.25
+    assert beside.loc[["a", "b"], "mean_rank"].isna().all()
+    assert "on 8 data sets" in text and "leads to the others: a, b." in text and "No place" not in text
+    assert " a - " not in text and "Rows differ" not in text
+
+
 def test_one_data_set_gives_no_interval_and_without_the_anchor_the_mean_is_1000(tmp_path):
     lines = leaderboard(tmp_path, [record("a", acc=0.9), record("b"), record("tuned", acc=1, preset="paper")])
 
