@@ -108,7 +108,7 @@ class Comparison:
     def summary(self) -> str:
         (line,) = (line for line in self.standings.lines if line.row is self.row)
         placed = sum(other.place is not None for other in self.standings.lines)
-        rating = "no rating" if math.isnan(line.rating) else f"rating {line.rating:.0f}"
+        rating = f"rating {line.rating:.0f}"
         interval = (
             "no interval from one data set" if math.isnan(line.low) else f"95% interval {interval_text(line)}"
         )
