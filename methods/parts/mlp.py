@@ -1,27 +1,12 @@
 """Multilayer perceptrons."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from itertools import pairwise
-from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
-# Below these, copying to and from oneDNN's tensors costs more than it saves.
-LARGE_PRODUCT, NARROW_SIDE = 2**24, 32
-
-
-@cache
-def onednn_is_faster() -> bool:
-    """Torch multiplies with MKL, which leaves AVX-512 unused on AMD's processors. oneDNN uses it."""
-    processors = Path("/proc/cpuinfo")
-    return (
-        torch.backends.mkldnn.is_available()
-        and torch.backends.cpu.get_cpu_capability() == "AVX512"
-        and processors.exists()
-        and "AuthenticAMD" in processors.read_text()
-    )
+from methods.parts.products import LARGE_PRODUCT, NARROW_SIDE, onednn_is_faster
 
 
 class Linear(nn.Linear):

@@ -1,9 +1,27 @@
-"""The factors of matrix products in the run's precision, for loops that work out their own gradients."""
+"""Matrix products: which library is faster on this machine, and their factors in the run's precision."""
+
+from functools import cache
+from pathlib import Path
 
 import torch
 from torch import Tensor
 
 from methods.base import Context
+
+# Below these, copying to and from oneDNN's tensors costs more than it saves.
+LARGE_PRODUCT, NARROW_SIDE = 2**24, 32
+
+
+@cache
+def onednn_is_faster() -> bool:
+    """Torch multiplies with MKL, which leaves AVX-512 unused on AMD's processors. oneDNN uses it."""
+    processors = Path("/proc/cpuinfo")
+    return (
+        torch.backends.mkldnn.is_available()
+        and torch.backends.cpu.get_cpu_capability() == "AVX512"
+        and processors.exists()
+        and "AuthenticAMD" in processors.read_text()
+    )
 
 
 def multiplies_bfloat16(device: str) -> bool:

@@ -14,7 +14,7 @@ from methods.parts.memberships import SoftMethod, read_out
 from methods.parts.products import Products
 from methods.parts.scalings import rescale, scaling_arrays
 from methods.parts.training import DeviceViews, adam, descend, restore, weights_of
-from methods.turtle.probe import Factor, Probe
+from methods.turtle.probe import Factor, Probe, reused_factor
 
 STEPS_BETWEEN_LOGS = 20
 SCORE_RANGE = 40
@@ -86,7 +86,8 @@ class Turtle(SoftMethod):
         new_probe = fastest_probe(context)
         probes = [new_probe(width, task.n_clusters, self.inner_lr, context) for width in task.widths]
 
-        for step, batch in zip(context.epochs(self.steps), self._batches(data, Products(context))):
+        batches = self._batches(data, task.n_clusters, Products(context))
+        for step, batch in zip(context.epochs(self.steps), batches):
             by_view = labeller(batch)
             labelling = mean(by_view)
             targets, learnt = labelling.detach(), torch.zeros_like(labelling)
@@ -107,12 +108,12 @@ class Turtle(SoftMethod):
 
         return read_out(labeller.probabilities(data), len(data), {**weights_of(labeller), **scalings})
 
-    def _batches(self, data: DeviceViews, products: Products) -> Iterator[list[Factor]]:
+    def _batches(self, data: DeviceViews, n_clusters: int, products: Products) -> Iterator[list[Factor]]:
         """Endless draws without replacement. Data that is one batch is read and converted once."""
         whole = len(data) <= self.batch_size
         while True:
             rows = slice(None) if whole else data.shuffled_rows(self.batch_size)[0]
-            batch = [Factor(view, products, reused=True) for view in data[rows]]
+            batch = [reused_factor(view, n_clusters, products) for view in data[rows]]
             yield from repeat(batch) if whole else [batch]
 
     def probabilities(self, model: Model, task: Task, context: Context) -> Iterable[Tensor]:

@@ -3,11 +3,15 @@
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from methods.base import Context
-from methods.parts.products import Products
+from methods.parts.products import LARGE_PRODUCT, NARROW_SIDE, Products, onednn_is_faster
 from methods.parts.training import adam
+
+FEW_CLUSTERS = 4
+"""Up to this many, a product is bound by reading the view, and oneDNN gains nothing."""
 
 
 class Factor:
@@ -25,10 +29,34 @@ class Factor:
         """`weight @ rows.T` in float32. Autograd can follow it to the weight."""
         if weight.requires_grad:
             return _Scores.apply(weight, self)
-        return (self.rounded(weight) @ self.columns).float()
+        return self._times_columns(weight)
 
     def gradient(self, d_scores: Tensor) -> Tensor:
         return (self.rounded(d_scores) @ self.columns.T).float()
+
+    def _times_columns(self, weight: Tensor) -> Tensor:
+        return (self.rounded(weight) @ self.columns).float()
+
+
+class OneDnnFactor(Factor):
+    """Float32 rows kept as oneDNN's tensors, in both layouts, since its public product is `a @ b.T` alone."""
+
+    def __init__(self, rows: Tensor) -> None:
+        self.rows, self.columns = rows.to_mkldnn(), rows.T.to_mkldnn()
+
+    def gradient(self, d_scores: Tensor) -> Tensor:
+        return F.linear(d_scores.to_mkldnn(), self.columns).to_dense()
+
+    def _times_columns(self, weight: Tensor) -> Tensor:
+        return F.linear(weight.to_mkldnn(), self.rows).to_dense()
+
+
+def reused_factor(rows: Tensor, n_clusters: int, products: Products) -> Factor:
+    large = rows.numel() * n_clusters >= LARGE_PRODUCT
+    thin = rows.shape[1] <= NARROW_SIDE or n_clusters <= FEW_CLUSTERS
+    if large and not thin and products.exact and rows.is_cpu and onednn_is_faster():
+        return OneDnnFactor(rows)
+    return Factor(rows, products, reused=True)
 
 
 class _Scores(torch.autograd.Function):

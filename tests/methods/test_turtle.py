@@ -6,10 +6,11 @@ from torch import nn
 from methods.base import Context, Task
 from methods.parts.products import Products
 from methods.turtle import Turtle, fastest_probe
-from methods.turtle.probe import Factor, Probe
+from methods.turtle.probe import Factor, OneDnnFactor, Probe, reused_factor
 from tests.plain.turtle import PlainTurtle
 
 WIDTHS, K = [12, 7, 9], 4
+needs_onednn = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch lacks oneDNN")
 
 
 def views():
@@ -29,11 +30,13 @@ class PlainWithOurDraws(PlainTurtle):
         return probes
 
 
-@pytest.mark.parametrize("compiled", [True, False])
+@pytest.mark.parametrize("form", ["compiled", "eager", pytest.param("onednn", marks=needs_onednn)])
 @pytest.mark.parametrize("warm_start", [False, True])
-def test_the_fit_follows_the_plain_loop(warm_start, compiled, monkeypatch):
-    if not compiled:
+def test_the_fit_follows_the_plain_loop(warm_start, form, monkeypatch):
+    if form == "eager":
         monkeypatch.setattr("methods.turtle.fastest_probe", lambda context: Probe)
+    if form == "onednn":
+        monkeypatch.setattr("methods.turtle.reused_factor", lambda rows, *_: OneDnnFactor(rows))
     settings = {"lr": 0.01, "inner_lr": 0.003, "gamma": 4.0, "warm_start": warm_start}
     context = Context(seed=3)
     result = Turtle(steps=21, **settings).run(Task.of(views(), K), context)
@@ -73,3 +76,25 @@ def test_bfloat16_products_round_their_factors_and_give_float32(native, monkeypa
 
     torch.testing.assert_close(scores, torch.tensor([[0.0, 768.0]]))
     torch.testing.assert_close(weight.grad, torch.tensor([[258.0, -252.0]]))
+
+
+@needs_onednn
+@pytest.mark.parametrize(
+    ("shape", "n_clusters", "precision", "faster", "expected"),
+    [
+        ((4096, 512), 8, "float32", True, OneDnnFactor),
+        ((4096, 512), 8, "float32", False, Factor),
+        ((4096, 512), 8, "bfloat16", True, Factor),
+        ((100, 512), 8, "float32", True, Factor),
+        ((8192, 1024), 2, "float32", True, Factor),
+        ((8192, 8), 256, "float32", True, Factor),
+    ],
+)
+def test_onednn_gets_large_float32_products_alone(
+    shape, n_clusters, precision, faster, expected, monkeypatch
+):
+    monkeypatch.setattr("methods.turtle.probe.onednn_is_faster", lambda: faster)
+
+    factor = reused_factor(torch.ones(shape), n_clusters, Products(Context(precision=precision)))
+
+    assert type(factor) is expected
