@@ -4,9 +4,9 @@ import importlib.util
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bench.applied.prediction import predict
     from bench.data.loading import load
     from bench.errors import InputError
-    from bench.prediction import predict
     from bench.report.api import table
     from bench.runner.api import run
 
@@ -17,7 +17,7 @@ __all__ = ["InputError", "load", "predict", "run", "table"]
 _HOMES = {
     "InputError": "bench.errors",
     "load": "bench.data.loading",
-    "predict": "bench.prediction",
+    "predict": "bench.applied.prediction",
     "run": "bench.runner.api",
     "table": "bench.report.api",
 }

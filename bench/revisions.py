@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from bench.files import checksum, fingerprint
-from bench.record import RunSpec
+from bench.store.record import RunSpec
 from methods.catalogue import catalogue
 
 OUR_PACKAGES = ("bench", "methods")

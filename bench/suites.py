@@ -13,7 +13,7 @@ from bench.corruptions import corruptions_named
 from bench.errors import InputError, unknown
 from bench.files import read_toml
 from bench.locations import PRESETS, SUITES
-from bench.record import Effort, settings_text
+from bench.store.record import Effort, settings_text
 from methods.catalogue import catalogue, registered
 
 MOST_COMBINATIONS = 10_000

@@ -35,6 +35,8 @@ class Context:
     on_epoch: Callable[[str, int, int], None] = lambda stage, done, total: None
     compiling: Callable[[], AbstractContextManager[None]] = nullcontext
     """Wrap one-off compilation in `with context.compiling():`; it is recorded apart from the fit."""
+    on_snapshot: Callable[[str, int, Callable[[], np.ndarray]], None] | None = None
+    """Given the stage, the epochs done in it, and what computes the labels. None if nobody wants them."""
     curves: dict[str, list[tuple[int, float]]] = field(default_factory=lambda: defaultdict(list))
     warnings: list[str] = field(default_factory=list)
     _stage: str = "train"
@@ -59,6 +61,15 @@ class Context:
             if not math.isfinite(number):
                 raise Diverged(f"{name} became {number} in epoch {self._epoch + 1} of stage {self._stage}")
             self.curves[f"{self._stage}/{name}"].append((self._epoch, number))
+
+    def snapshot(self, labels: np.ndarray | Callable[[], np.ndarray], readout: str = "") -> None:
+        """Show the clusters as they stand. `labels` may be a function, which is called off the clock.
+
+        `readout` names a way of getting labels other than the method's own, such as "kmeans".
+        """
+        if self.on_snapshot is not None:
+            stage = f"{self._stage}/{readout}" if readout else self._stage
+            self.on_snapshot(stage, self._epoch + 1, labels if callable(labels) else lambda: labels)
 
     def warn(self, message: str) -> None:
         self.warnings.append(message)

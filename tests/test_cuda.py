@@ -6,8 +6,8 @@ import torch
 
 from bench.data.loading import load
 from bench.runner.coordinator import execute
-from bench.runner.plan import Grid, plan
-from bench.runner.resources import Resources
+from bench.runner.plan.grid import Grid, plan
+from bench.runner.process.resources import Resources
 from methods.base import Context, Task
 from methods.catalogue import catalogue
 from tests.methods.test_contract import INDUCTIVE, NAMES, K, N, arrays, tiny

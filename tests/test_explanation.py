@@ -11,9 +11,9 @@ from sklearn.metrics import roc_auc_score
 from sklearn.metrics.cluster import contingency_matrix
 
 import bench
+from bench.applied.explanation import stability
+from bench.applied.profiles import profile
 from bench.cli import main
-from bench.explanation import stability
-from bench.profiles import profile
 
 N = 90
 GROUPS = np.arange(N) % 3
@@ -35,7 +35,7 @@ def test_a_profile_by_hand():
 
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
 def test_effects_are_cohens_d_whatever_the_chunks_and_without_empty_clusters(store, monkeypatch):
-    monkeypatch.setattr("bench.profiles.CHUNK_CELLS", 100)
+    monkeypatch.setattr("bench.applied.profiles.CHUNK_CELLS", 100)
     values = np.random.default_rng(0).poisson(1 + GROUPS[:, None], (N, 4)).astype(float)
     inside, outside = values[GROUPS == 2], values[GROUPS != 2]
     pooled = (29 * inside.var(axis=0, ddof=1) + 59 * outside.var(axis=0, ddof=1)) / 88

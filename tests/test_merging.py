@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from bench.cli import main
-from bench.merging import merge
-from bench.record import DataFacts
 from bench.report.sweeps import trials_folder
-from bench.store import Store
+from bench.store.folder import Store
+from bench.store.merging import merge
+from bench.store.record import DataFacts
 from tests.report.records import folder, record, seeds
 
 ARRAYS = {"assignments": np.arange(3)}

@@ -15,7 +15,7 @@ import pytest
 import bench
 from bench.cli import main
 from bench.runner.scores import label_scores
-from bench.store import Store
+from bench.store.folder import Store
 from tests.commands import linux_only
 from tests.report.records import folder, record, seeds
 

@@ -8,7 +8,7 @@ import pytest
 
 import bench
 from bench.cli import main
-from bench.store import Store
+from bench.store.folder import Store
 
 FIXTURES = Path(__file__).parent / "fixtures"
 METHODS = ["concord", "kmeans_single", "msrl", "selfpaced_kmeans", "turtle"]

@@ -31,7 +31,7 @@ def add_stale(parser: argparse.ArgumentParser) -> None:
 
 
 def write(frames: Iterable["pd.DataFrame"], output: Path | None, lines: str = "assignments") -> None:
-    from bench.assignments import write_csv
+    from bench.applied.assignments import write_csv
     from bench.errors import InputError
     from bench.files import atomic
 

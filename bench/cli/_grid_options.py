@@ -10,10 +10,10 @@ from humanfriendly import InvalidSize, parse_size
 from bench.cli._data_options import add_data_options, data_options
 from bench.cli._options import names, positive
 from bench.corruptions import KINDS
-from bench.runner.resources import Resources
+from bench.runner.process.resources import Resources
 
 if TYPE_CHECKING:
-    from bench.runner.plan import Grid
+    from bench.runner.plan.grid import Grid
 
 
 def _value(text: str) -> Any:
@@ -94,7 +94,7 @@ def add_resource_options(parser: argparse.ArgumentParser) -> None:
 
 
 def grid_of(args: argparse.Namespace, **changes: Any) -> "Grid":
-    from bench.runner.plan import Grid
+    from bench.runner.plan.grid import Grid
 
     plain = ("methods", "datasets", "suite", "clusters", "seeds", "effort", "preset", "precision", "corrupt")
     given: dict[str, Any] = {name: getattr(args, name) for name in plain}

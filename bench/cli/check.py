@@ -10,9 +10,9 @@ from bench.cli._grid_options import add_grid_options, add_resource_options, grid
 from bench.errors import InputError
 
 if TYPE_CHECKING:
-    from bench.baseline import Finding
-    from bench.record import Record
-    from bench.runner.plan import Run
+    from bench.report.baseline import Finding
+    from bench.runner.plan.grid import Run
+    from bench.store.record import Record
 
 UPDATE_SEEDS = 5
 
@@ -33,8 +33,8 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _check(args: argparse.Namespace) -> int:
-    from bench.baseline import Cell, compare, read_baseline
-    from bench.runner.plan import plan
+    from bench.report.baseline import Cell, compare, read_baseline
+    from bench.runner.plan.grid import plan
 
     baseline = read_baseline(args.baseline)
     planned = plan(grid_of(args))
@@ -54,8 +54,8 @@ def _check(args: argparse.Namespace) -> int:
 
 
 def _update(args: argparse.Namespace) -> int:
-    from bench.baseline import MIN_SEEDS, read_baseline, summarised, write_baseline
-    from bench.runner.plan import plan
+    from bench.report.baseline import MIN_SEEDS, read_baseline, summarised, write_baseline
+    from bench.runner.plan.grid import plan
 
     if (seeds := args.seeds or UPDATE_SEEDS) < MIN_SEEDS:
         raise InputError(f"a baseline needs at least {MIN_SEEDS} seeds to measure their spread, got {seeds}")

@@ -9,7 +9,7 @@ from bench.cli._options import add_results, add_tracking_uri, names, positive
 from bench.errors import InputError
 
 if TYPE_CHECKING:
-    from bench.runner.plan import Grid
+    from bench.runner.plan.grid import Grid
     from bench.suites import Suite
 
 DEFAULT_SUITE = "core"
@@ -41,8 +41,8 @@ def main(args: argparse.Namespace) -> int:
     from bench.report.plain import terminal
     from bench.report.rivals import Comparison, among_rivals
     from bench.runner.coordinator import execute
-    from bench.runner.plan import plan
-    from bench.store import Store
+    from bench.runner.plan.grid import plan
+    from bench.store.folder import Store
     from bench.suites import expand, load_suite
 
     if len(expand([args.method])) > 1:
@@ -84,7 +84,7 @@ def main(args: argparse.Namespace) -> int:
 
 def _grids(args: argparse.Namespace, suite: "Suite") -> list["Grid"]:
     """Unless a suite was named, `--datasets` may go beyond the default one."""
-    from bench.runner.plan import Grid
+    from bench.runner.plan.grid import Grid
 
     listed = {entry.name.lower() for entry in suite.datasets}
     beyond = [name for name in args.datasets if not args.suite and name.lower() not in listed]

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from bench.cli._assignment_options import add_assignment_options, add_stale, write
 
 if TYPE_CHECKING:
-    from bench.assignments import NamedRun
-    from bench.explanation import Explanation
+    from bench.applied.assignments import NamedRun
+    from bench.applied.explanation import Explanation
 
 SHOWN_FEATURES = 5
 KEY = """\
@@ -23,9 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from bench.assignments import chosen_runs
-    from bench.explanation import explain
-    from bench.store import Store
+    from bench.applied.assignments import chosen_runs
+    from bench.applied.explanation import explain
+    from bench.store.folder import Store
 
     runs = chosen_runs(args.results, args.methods, args.datasets, args.seed, args.clusters, args.stale)
     store = Store(args.results)

@@ -12,8 +12,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from bench.assignments import chosen_runs, stored_assignments
-    from bench.store import Store
+    from bench.applied.assignments import chosen_runs, stored_assignments
+    from bench.store.folder import Store
 
     runs = chosen_runs(args.results, args.methods, args.datasets, args.seed, args.clusters, args.stale)
     write(stored_assignments(Store(args.results), runs, args.confidence), args.output)

@@ -22,8 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     from tabulate import tabulate
 
+    from bench.data.data_warnings import joined_views, oddities, outliers
     from bench.data.loading import load
-    from bench.data.oddities import joined_views, oddities, outliers
     from bench.data.suspicions import leaks
 
     data = load(args.dataset, **data_options(args))
@@ -79,7 +79,7 @@ def _about_views(split: "Split") -> Iterator[str]:
 def _about_classes(data: "Dataset", split: "Split", prefix: str) -> Iterator[str]:
     import numpy as np
 
-    from bench.data.oddities import row_order
+    from bench.data.data_warnings import row_order
 
     if split.labels is None:
         return

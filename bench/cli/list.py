@@ -65,7 +65,7 @@ def _listing(kind: str, data_dir: Path | None) -> tuple[Rows, Rows]:
 
 def _registered_info(name: str) -> Info | None:
     """Under the name that finds it. One broken package must not hide the other methods."""
-    from bench.runner.resolve import resolve
+    from bench.runner.plan.resolve import resolve
 
     try:
         return replace(resolve(name).cls.info, name=name)
@@ -98,7 +98,7 @@ def _cell(value: Any) -> str:
 def _one_method(name: str, as_json: bool) -> int:
     from tabulate import tabulate
 
-    from bench.runner.resolve import resolve
+    from bench.runner.plan.resolve import resolve
     from bench.suites import expand
 
     for reference in expand([name]):

@@ -18,8 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from bench.merging import merge
-    from bench.store import Store
+    from bench.store.folder import Store
+    from bench.store.merging import merge
     from bench.tracking.mirrors import Mirrors
 
     counts = merge(args.sources, args.results, records_only=args.records_only)

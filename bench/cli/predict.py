@@ -17,10 +17,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from bench.assignments import chosen_runs
+    from bench.applied.assignments import chosen_runs
+    from bench.applied.prediction import predictions
     from bench.data.locate.paths import data_files
-    from bench.prediction import predictions
-    from bench.store import Store
+    from bench.store.folder import Store
 
     source = Path(args.source).resolve()
     if args.output and args.output.resolve() in (data_files(source) if source.is_dir() else [source]):

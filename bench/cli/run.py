@@ -11,7 +11,7 @@ from bench.cli._grid_options import add_grid_options, add_resource_options, grid
 from bench.cli._options import add_results, add_tracking_uri
 
 if TYPE_CHECKING:
-    from bench.runner.plan import Plan
+    from bench.runner.plan.grid import Plan
 
 _TELLING = ("overrides", "views", "corruption", "row_order")
 """A dry run shows these only where they tell runs apart."""
@@ -40,8 +40,8 @@ def _print_json(row: dict[str, Any], stream: TextIO) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from bench.runner.plan import plan
-    from bench.store import Store
+    from bench.runner.plan.grid import plan
+    from bench.store.folder import Store
 
     resources = resources_of(args)
     Store(args.results, must_exist=False)  # A newer format is refused before any slow work.
@@ -81,7 +81,7 @@ def _dry_run(planned: "Plan", args: argparse.Namespace) -> int:
     from tabulate import tabulate
 
     from bench.runner.results import decide
-    from bench.store import Store
+    from bench.store.folder import Store
 
     store, resources = Store(args.results, must_exist=False), resources_of(args)
     rows: list[dict[str, Any]] = []

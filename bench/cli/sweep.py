@@ -39,8 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     from bench.report.sweeps import SCORE, Sweep, searches, trials_folder
-    from bench.runner.sweep import plan_sweep
-    from bench.store import Store
+    from bench.runner.plan.sweep import plan_sweep
+    from bench.store.folder import Store
 
     resources = resources_of(args, results=trials_folder(args.results))
     Store(args.results, must_exist=False)  # A newer format is refused before any slow work.

@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from bench.store import Store
+    from bench.store.folder import Store
     from bench.tracking.mirrors import Mirrors
 
     if not Mirrors(Store(args.results), args.tracking_uri).catch_up():

@@ -90,6 +90,9 @@ NAMED = {
     name: replace(backbone, name=name)
     for name, backbone in {
         "dinov2": _dinov2("giant", "timm/vit_giant_patch14_dinov2.lvd142m@main", 1536),
+        "dinov2_large": _dinov2(
+            "large", "facebook/dinov2-large@47b73eefe95e8d44ec3623f8890bd894b6ea2d6c", 1024
+        ),
         "dinov2_base": _dinov2("base", "facebook/dinov2-base@f9e44c814b77203eaa57a6bdbbd535f21ede1415", 768),
         "dinov2_small": _dinov2(
             "small", "facebook/dinov2-small@ed25f3a31f01632728cabb09d1542f84ab7b0056", 384

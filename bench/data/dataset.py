@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bench.files import fingerprint
-from bench.record import Protocol, ViewFacts
+from bench.store.record import Protocol, ViewFacts
 from methods.naming import Naming
 from methods.view import View, Views, row_chunks
 
@@ -34,6 +34,8 @@ class Split:
     """n x V booleans where some rows lack views; such rows read as zeros, scaled or not."""
     levels: Sequence[Mapping[int, np.ndarray]] = ()
     """Until they are encoded: for each view, the texts that its columns of text index."""
+    annotations: "pd.DataFrame | None" = None
+    """What describes the rows rather than measures them, a row for each. No method sees it."""
 
     def __len__(self) -> int:
         return len(self.views[0] if self.images is None else self.images)

@@ -18,7 +18,7 @@ from bench.data.prepare.encoding import Encoding
 from bench.data.prompts import with_naming
 from bench.data.request import Request
 from bench.errors import InputError
-from bench.record import ViewFacts
+from bench.store.record import ViewFacts
 from methods.view import View
 
 

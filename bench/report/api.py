@@ -12,7 +12,6 @@ import pandas as pd
 from bench.corruptions import Asked
 from bench.errors import InputError, unknown
 from bench.locations import DEFAULT_RESULTS
-from bench.record import Record
 from bench.report import audit, fidelity, frames
 from bench.report.beside_published import published_frame, published_sheets
 from bench.report.board import Board
@@ -28,6 +27,7 @@ from bench.report.sheet import Sheet
 from bench.report.standings import Standings
 from bench.report.suite_filter import placings_in
 from bench.report.sweeps import trials_folder
+from bench.store.record import Record
 from bench.suites import load_suite
 
 WRITERS = {"terminal": terminal, "markdown": markdown, "latex": latex}

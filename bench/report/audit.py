@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bench.record import Record
 from bench.report import captions
 from bench.report.board import Cell
 from bench.report.grid import Column, Grid, Row
@@ -14,6 +13,7 @@ from bench.report.grid_tables import figure_text
 from bench.report.metrics import METRICS, Metric
 from bench.report.sheet import Entry, Sheet
 from bench.report.statistics import MIN_SEEDS, paired_p
+from bench.store.record import Record
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from typing import Any
 from bench.data.card import Card
 from bench.files import read_toml
 from bench.locations import CARDS
-from bench.record import DataFacts, Record
 from bench.report.latex import latex_text
 from bench.report.published import read_published
+from bench.store.record import DataFacts, Record
 from methods.catalogue import catalogue
 
 

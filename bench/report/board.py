@@ -7,10 +7,10 @@ from statistics import fmean
 
 import numpy as np
 
-from bench.record import Record
 from bench.report.grid import Column, Grid, Row, grouped
 from bench.report.metrics import Metric
 from bench.report.statistics import LEVEL, MIN_SEEDS, Ranks, holm, paired_p
+from bench.store.record import Record
 
 
 def machine(record: Record) -> str:

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from bench.record import settings_text
 from bench.report.board import Board
 from bench.report.grid import Column, Row
 from bench.report.statistics import LEVEL, MIN_SEEDS
+from bench.store.record import settings_text
 
 AMPLE_SEEDS = 5
 NOT_WORSE = "†"

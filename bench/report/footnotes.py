@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from bench.record import Record
 from bench.report.board import Board, Cell, machine
 from bench.report.grid import Column, Row
 from bench.report.published import backbone_note, was_designed_on
 from bench.report.sheet import Entry
+from bench.store.record import Record
 
 EXTENDED = "The method has no predict: held-out rows got their cluster from the shared extension rule."
 DESIGNED = "The method's defaults were chosen while looking at its scores on this data set."

@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from bench.record import settings_text
 from bench.report.board import Board, Cell, machine
 from bench.report.published import was_designed_on
 from bench.report.statistics import half_interval
+from bench.store.record import settings_text
 
 
 def cell_frame(boards: Sequence[Board]) -> pd.DataFrame:

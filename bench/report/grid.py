@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, S
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from bench.record import Record, settings_text
+from bench.store.record import Record, settings_text
 
 Item = TypeVar("Item")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bench.errors import InputError, unknown
-from bench.record import Record
+from bench.store.record import Record
 
 
 @dataclass(frozen=True)

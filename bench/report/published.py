@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from bench.locations import PUBLISHED
-from bench.record import Protocol, Record, settings_text
+from bench.store.record import Protocol, Record, settings_text
 
 SCORES = ("acc", "nmi", "ari")
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from bench.record import AXES, Record
 from bench.report.grid import Grid, Row, grouped
 from bench.report.leaderboard import data_sets_text, interval_text, leaderboard_sheet
 from bench.report.metrics import Metric
@@ -14,6 +13,7 @@ from bench.report.sheet import Entry, Sheet
 from bench.report.staleness import split_stale
 from bench.report.standings import Standings
 from bench.report.suite_filter import listed_by, placings_in
+from bench.store.record import AXES, Record
 from bench.suites import Suite
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 
-from bench.record import Record
 from bench.report.grid import grouped
 from bench.revisions import is_current
+from bench.store.record import Record
 
 
 def split_stale(records: Iterable[Record]) -> tuple[list[Record], list[Record]]:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from bench.errors import InputError
-from bench.record import Record
 from bench.report.grid import Placing, grouped
+from bench.store.record import Record
 from bench.suites import DataEntry, MethodEntry, Suite, expand, load_preset
 from methods.catalogue import catalogue
 

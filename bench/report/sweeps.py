@@ -14,13 +14,13 @@ import numpy as np
 from pydantic import BaseModel
 
 from bench.files import atomic, fingerprint
-from bench.record import Record, settings_text
 from bench.report.board import Cell
 from bench.report.grid import Grid, grouped
 from bench.report.metrics import METRICS, Metric
 from bench.report.staleness import split_stale
 from bench.report.statistics import Ranks
-from bench.store import Store
+from bench.store.folder import Store
+from bench.store.record import Record, settings_text
 
 SCORE = "neighbour_agreement"
 log = logging.getLogger(__name__)

@@ -12,13 +12,13 @@ from pydantic import BaseModel
 from bench.corruptions import Asked
 from bench.errors import InputError
 from bench.locations import DEFAULT_RESULTS
-from bench.record import Effort
-from bench.runner.cluster_count import Clusters
 from bench.runner.coordinator import execute
-from bench.runner.plan import Grid, plan
-from bench.runner.resources import Resources
-from bench.runner.settings import Wanted
-from bench.store import Store
+from bench.runner.plan.cluster_count import Clusters
+from bench.runner.plan.grid import Grid, plan
+from bench.runner.plan.settings import Wanted
+from bench.runner.process.resources import Resources
+from bench.store.folder import Store
+from bench.store.record import Effort
 
 
 def run(

@@ -11,16 +11,16 @@ from typing import Protocol
 
 from filelock import Timeout
 
-from bench.record import Record, Request
 from bench.runner import corrupting
-from bench.runner.job import Inputs, Job, Outcome
-from bench.runner.launcher import Abandoned, Launcher
-from bench.runner.plan import Run
+from bench.runner.plan.grid import Run
+from bench.runner.process.job import Inputs, Job, Outcome
+from bench.runner.process.launcher import Abandoned, Launcher
+from bench.runner.process.resources import Resources
 from bench.runner.progress import Progress
 from bench.runner.recording import Recorder
-from bench.runner.resources import Resources
 from bench.runner.results import Result, decide, job_of
-from bench.store import Store
+from bench.store.folder import Store
+from bench.store.record import Record, Request
 from bench.tracking.mirrors import Mirrors
 
 CLAIM_RETRY_SECONDS = 0.05
@@ -46,7 +46,7 @@ def execute(
     resources = resources.settled(small, any(run.found.uses_torch for run in runs))
     try:
         if resources.debug:
-            from bench.runner.debugging import debug
+            from bench.runner.process.debugging import debug
 
             return debug(runs, resources, on_result)
         return _execute(runs, resources, on_result)
@@ -90,7 +90,7 @@ def _note_requests(runs: Sequence[Run], store: Store) -> None:
 
 def _backend(resources: Resources) -> Backend:
     if resources.scheduler:
-        from bench.runner.cluster import Cluster
+        from bench.runner.process.dask_scheduler import Cluster
 
         return Cluster(resources.scheduler, resources.device)
     return Launcher(resources.threads or 1)

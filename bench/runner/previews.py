@@ -5,9 +5,9 @@ from sklearn.utils.extmath import randomized_svd
 
 from bench.data.dataset import Dataset, Split
 from bench.data.prepare import preparation_arrays
-from bench.record import DataFacts
-from bench.runner.job import tasks_of
+from bench.runner.process.job import tasks_of
 from bench.runner.protocol import sample_rows
+from bench.store.record import DataFacts
 from methods.parts.filling import donor_arrays
 from methods.parts.joining import joined
 

@@ -6,7 +6,7 @@ from typing import Self
 
 from tqdm import tqdm
 
-from bench.record import Record, RunSpec, settings_text
+from bench.store.record import Record, RunSpec, settings_text
 
 
 class Progress:

@@ -6,17 +6,17 @@ from functools import lru_cache
 
 import numpy as np
 
+from bench.applied.profiles import profile
 from bench.data.dataset import Dataset
-from bench.profiles import profile
-from bench.record import Record
-from bench.runner.blame import where_it_failed
 from bench.runner.corrupting import SEEDS_KEPT
-from bench.runner.job import Outcome
 from bench.runner.label_free import LabelFreeScorer
-from bench.runner.plan import Run
+from bench.runner.plan.grid import Run
 from bench.runner.previews import snapshot
+from bench.runner.process.job import Outcome
 from bench.runner.scores import label_scores
-from bench.store import Store
+from bench.runner.tracebacks import where_it_failed
+from bench.store.folder import Store
+from bench.store.record import Record
 
 LOG_CHARACTERS = 3000
 

@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 import psutil
 
-from bench.record import Record
-from bench.runner.job import Job, check_applies, tasks_of
-from bench.runner.plan import Run
-from bench.runner.resources import Resources
-from bench.store import Store
+from bench.runner.plan.grid import Run
+from bench.runner.process.job import Job, check_applies, tasks_of
+from bench.runner.process.resources import Resources
+from bench.store.folder import Store
+from bench.store.record import Record
 from methods.base import Declined
 
 

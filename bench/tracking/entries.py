@@ -6,8 +6,8 @@ from typing import Any
 
 from mlflow.entities import Metric, Param, RunTag
 
-from bench.record import METRICS, Record, RunSpec, settings_text
-from bench.store import Arrays
+from bench.store.folder import Arrays
+from bench.store.record import METRICS, Record, RunSpec, settings_text
 
 FINAL_STATE = {"ok": "FINISHED", "skipped": "FINISHED", "failed": "FAILED"}
 """MLflow has no state for a skip; the tag `status` tells. The other statuses are KILLED."""

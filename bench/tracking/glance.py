@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from bench.record import Record
+from bench.store.record import Record
 
 _LIVE_RUNS = """
     SELECT id.value, runs.status != 'RUNNING', finished.value FROM runs

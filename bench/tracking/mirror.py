@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from mlflow import MlflowClient
 from mlflow.entities import Run, ViewType
 
-from bench.record import Record
-from bench.store import Store
+from bench.store.folder import Store
+from bench.store.record import Record
 from bench.tracking import entries
 
 PAGE = 1000

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from bench.record import Record
-from bench.store import Store
+from bench.store.folder import Store
+from bench.store.record import Record
 from bench.tracking.glance import not_in
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ import torch
 from sklearn.metrics import adjusted_rand_score
 
 import bench
-from bench.runner.meters import peak_memory
+from bench.runner.process.meters import peak_memory
 from methods.base import Context, Task
 from methods.concord import Concord
 from methods.concord.count import estimate_clusters

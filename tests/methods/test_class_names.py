@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 import torch
 
+from bench.applied.prediction import predict
 from bench.data.loading import load
 from bench.errors import InputError
-from bench.prediction import predict
 from bench.runner.coordinator import execute
-from bench.runner.plan import Grid, plan
-from bench.runner.resources import Resources
-from bench.store import Store
+from bench.runner.plan.grid import Grid, plan
+from bench.runner.process.resources import Resources
+from bench.store.folder import Store
 from methods.base import Context, Declined, Task
 from methods.catalogue import catalogue
 from methods.clip_zero_shot import ClipZeroShot

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import bench
-from bench.store import Store
+from bench.store.folder import Store
 from methods.base import Context, Task
 from methods.concord import Concord
 from methods.estimator import ConcordClustering, MultiviewClustering

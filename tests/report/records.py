@@ -3,8 +3,8 @@
 import numpy as np
 
 from bench.files import fingerprint
-from bench.record import Record
-from bench.store import Store
+from bench.store.folder import Store
+from bench.store.record import Record
 from methods.catalogue import catalogue
 
 HOSTILE = ["a_b & 50% <script>", "=1+1"]

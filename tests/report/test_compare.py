@@ -5,7 +5,7 @@ import pytest
 
 from bench import locations
 from bench.report.rivals import Comparison, among_rivals
-from bench.store import Store
+from bench.store.folder import Store
 from bench.suites import Suite
 from tests.commands import Command
 from tests.report.records import folder, own, record, seeds

@@ -11,12 +11,12 @@ import pandas as pd
 import pytest
 
 import bench
+from bench.applied.profiles import profile
 from bench.cli import main
-from bench.profiles import profile
-from bench.record import DataFacts
 from bench.report import selection
 from bench.report.plots.clusters import matched
-from bench.store import Store
+from bench.store.folder import Store
+from bench.store.record import DataFacts
 from tests.report.records import HOSTILE, folder, large_grid, record, seeds
 
 LABELS = np.arange(60) % 3

@@ -4,9 +4,9 @@ import subprocess
 import sys
 
 import bench
-from bench.record import Request
 from bench.report.selection import Selection
-from bench.store import Store
+from bench.store.folder import Store
+from bench.store.record import Request
 from tests.report.records import folder, record
 
 OLD, NEW = "aaaaaa01", "bbbbbb02"
@@ -92,4 +92,10 @@ def test_table_imports_nothing_of_the_runner_and_neither_torch_nor_matplotlib(tm
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
     assert "bench.report.api" in loaded
-    assert not loaded & {"torch", "matplotlib", "sklearn", "bench.runner.resolve", "bench.runner.plan"}
+    assert not loaded & {
+        "torch",
+        "matplotlib",
+        "sklearn",
+        "bench.runner.plan.resolve",
+        "bench.runner.plan.grid",
+    }

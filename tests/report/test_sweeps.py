@@ -9,8 +9,8 @@ from bench.cli.sweep import cluster_counts
 from bench.errors import InputError
 from bench.report.sweep_tables import sweep_text
 from bench.report.sweeps import searches
-from bench.runner.plan import Grid
-from bench.runner.sweep import plan_sweep
+from bench.runner.plan.grid import Grid
+from bench.runner.plan.sweep import plan_sweep
 from methods.catalogue import catalogue
 from tests.commands import folder_runs
 from tests.report.records import record

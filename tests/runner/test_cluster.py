@@ -11,9 +11,9 @@ import pytest
 
 import bench
 from bench.cli import main
-from bench.runner.job import Inputs, Job
-from bench.runner.plan import Grid, plan
-from bench.store import Store
+from bench.runner.plan.grid import Grid, plan
+from bench.runner.process.job import Inputs, Job
+from bench.store.folder import Store
 from tests.commands import Command, folder_runs, free_port, linux_only, wait_until
 
 distributed = pytest.importorskip("distributed")
@@ -76,7 +76,7 @@ def test_a_killed_worker_loses_nothing_and_leaves_no_orphan(cluster, tmp_path):
 
 @pytest.fixture
 def backend(cluster):
-    from bench.runner.cluster import Cluster
+    from bench.runner.process.dask_scheduler import Cluster
 
     made = Cluster(cluster.scheduler_address, "auto")
     yield made
@@ -111,7 +111,9 @@ def test_a_method_file_reaches_a_worker_that_lacks_it(backend, tmp_path, monkeyp
     dataset = bench.load("breast_cancer")
     job = job_on(dataset, f"{OWN}:Sound")
     elsewhere = job.spec.model_copy(update={"method_reference": f"{tmp_path / 'absent.py'}:Sound"})
-    monkeypatch.setattr("bench.runner.cluster._method_sources", lambda job: {"own.py": OWN.read_bytes()})
+    monkeypatch.setattr(
+        "bench.runner.process.dask_scheduler._method_sources", lambda job: {"own.py": OWN.read_bytes()}
+    )
 
     assert outcome(backend, replace(job, spec=elsewhere), Inputs.of(dataset, False)).status == "ok"
 
@@ -130,7 +132,7 @@ def test_a_gpu_run_waits_for_a_worker_with_a_gpu(cluster, tmp_path):
 
 
 def test_an_unreachable_scheduler_is_named(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("bench.runner.cluster.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("bench.runner.process.dask_scheduler.CONNECT_SECONDS", 0.2)
     address = f"tcp://127.0.0.1:{free_port()}"
 
     assert (

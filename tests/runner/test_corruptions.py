@@ -9,11 +9,11 @@ from hypothesis import given as for_all
 from hypothesis import strategies as st
 
 import bench
-from bench.baseline import Cell
 from bench.corruptions import corruptions_named
+from bench.report.baseline import Cell
 from bench.runner.corrupting import given, missing_mask, noisy_mask, unaligned_rows
 from bench.runner.label_free import LabelFreeScorer
-from bench.runner.plan import Grid, plan
+from bench.runner.plan.grid import Grid, plan
 from methods.base import Clustering, Info, Method, Task
 
 CLASSES = np.arange(120) % 3

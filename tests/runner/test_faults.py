@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from bench.runner.coordinator import execute
-from bench.runner.plan import Grid, plan
-from bench.runner.resources import Resources
+from bench.runner.plan.grid import Grid, plan
+from bench.runner.process.resources import Resources
 from tests.commands import Command, descendants, folder_runs, linux_only, wait_until
 
 pytestmark = linux_only

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import torch
 
-from bench.runner.meters import hardware
-from bench.runner.torch_device import warm_up
+from bench.runner.process.meters import hardware
+from bench.runner.process.torch_device import warm_up
 
 
 def test_generations_that_share_a_processor_name_are_other_hardware(monkeypatch):

@@ -14,13 +14,13 @@ from sklearn.cluster import HDBSCAN, KMeans
 import bench
 from bench.cli import main
 from bench.files import checksum
-from bench.record import Record
 from bench.revisions import is_current
 from bench.runner.coordinator import execute
-from bench.runner.plan import Grid, plan
-from bench.runner.resolve import method_of, resolve
-from bench.runner.resources import Resources
-from bench.store import Store
+from bench.runner.plan.grid import Grid, plan
+from bench.runner.plan.resolve import method_of, resolve
+from bench.runner.process.resources import Resources
+from bench.store.folder import Store
+from bench.store.record import Record
 from methods.catalogue import catalogue, registered
 from tests.commands import linux_only
 

@@ -9,11 +9,11 @@ import pytest
 
 import bench
 from bench.cli import main
-from bench.record import Record
-from bench.runner.plan import Grid, plan
-from bench.runner.resources import Resources
+from bench.runner.plan.grid import Grid, plan
+from bench.runner.process.resources import Resources
 from bench.runner.results import decide
-from bench.store import Store
+from bench.store.folder import Store
+from bench.store.record import Record
 from methods.base import Context, Task
 from methods.catalogue import catalogue
 

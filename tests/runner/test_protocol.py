@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import bench
-from bench.runner.execute import execute
-from bench.runner.job import Inputs, Job, tasks_of
-from bench.runner.meters import Stopwatch
-from bench.runner.plan import Grid, plan
+from bench.runner.plan.grid import Grid, plan
+from bench.runner.process.execute import execute
+from bench.runner.process.job import Inputs, Job, tasks_of
+from bench.runner.process.meters import Stopwatch
 from bench.runner.protocol import extend
 from bench.runner.scores import label_scores
 from methods.base import Task

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.record import LABEL_SCORES
 from bench.runner.scores import label_scores, size_warnings
+from bench.store.record import LABEL_SCORES
 
 
 def scored(classes, clusters):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from bench.store import Store
+from bench.store.folder import Store
 from tests.commands import Command, descendants, folder_runs, linux_only, wait_until
 
 pytestmark = linux_only

@@ -15,8 +15,8 @@ import pytest
 
 import bench
 from bench.cli import main
-from bench.record import METRICS
-from bench.store import Store
+from bench.store.folder import Store
+from bench.store.record import METRICS
 from bench.tracking.database import database_uri, open_database
 from bench.tracking.glance import not_in
 from bench.tracking.mirrors import Mirrors

@@ -15,7 +15,7 @@ from bench.data.locate.source import Source
 from bench.data.names import find_name, match_name
 from bench.data.part import LIKELY_COUNTS, Part
 from bench.errors import InputError, unknown
-from bench.record import ViewFacts
+from bench.store.record import ViewFacts
 
 
 def join(parts: Sequence[Part], source: Source) -> Dataset:

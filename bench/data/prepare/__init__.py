@@ -10,7 +10,7 @@ from bench.data.part import LIKELY_COUNTS
 from bench.data.prepare.encoding import Encoding
 from bench.data.prepare.values import check_values, medians
 from bench.errors import InputError
-from bench.record import ViewFacts
+from bench.store.record import ViewFacts
 from methods.parts.scaling_rules import automatic_rule, fit_scaling, sample_of
 from methods.parts.scalings import rescale, scaling_arrays
 from methods.view import CHUNK_CELLS, Scaling, View

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from bench.explanation import explain
+from bench.applied.explanation import explain
 from bench.report.board import Board
 from bench.report.grid import Column
 from bench.report.plots import clusters, curves

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from bench.record import Record, settings_text
 from bench.report.board import machine
 from bench.report.grid import Grid, grouped
 from bench.report.sheet import Sheet
+from bench.store.record import Record, settings_text
 from methods.catalogue import catalogue
 
 K_SOURCES = {

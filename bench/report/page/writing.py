@@ -7,7 +7,6 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bench.errors import InputError
-from bench.record import Record
 from bench.report import frames
 from bench.report.bibtex import bibtex
 from bench.report.page.files import Files
@@ -19,6 +18,7 @@ from bench.report.selection import Selection, is_shipped, open_results
 from bench.report.standings import Standings
 from bench.report.sweeps import searches, stored_sweeps
 from bench.report.verdict import verdict
+from bench.store.record import Record
 
 _TEMPLATES = Environment(
     loader=PackageLoader("bench.report.page", "templates"),

@@ -13,9 +13,9 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.manifold import TSNE
 from sklearn.metrics.cluster import contingency_matrix
 
-from bench.record import Record
 from bench.report.plots.canvas import FAINT, INK, WIDTH, Plot, clipped, panels, wrapped
-from bench.store import Arrays
+from bench.store.folder import Arrays
+from bench.store.record import Record
 
 MAP_ROWS, NAMED_CLASSES, SAMPLES, SAMPLED_CLUSTERS = 800, 50, 8, 60
 

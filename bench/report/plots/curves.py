@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from bench.report.plots.canvas import PALETTE, Plot, clipped, panels, wrapped
-from bench.store import Arrays
+from bench.store.folder import Arrays
 
 MOST_POINTS = 200
 WIDE_RANGE = 100

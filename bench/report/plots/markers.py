@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from bench.explanation import Explanation
+from bench.applied.explanation import Explanation
 from bench.report.plots.canvas import WIDTH, Plot, clipped
 
 MOST_CLUSTERS, MOST_FEATURES, MOST_A_CLUSTER, MOST_NUMBERED = 24, 30, 5, 12

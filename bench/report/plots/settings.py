@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from bench.record import settings_text
 from bench.report.board import Board, Cell
 from bench.report.grid import Column
 from bench.report.plots.canvas import ACCENT, INK, MARKERS, PALETTE, Plot, clipped, panels, wrapped
 from bench.report.sweeps import Search
+from bench.store.record import settings_text
 
 Surface = dict[tuple[float, ...], Cell]
 

@@ -22,14 +22,14 @@ from typing import Any
 import psutil
 from humanfriendly import format_size
 
-from bench.runner.child import child_main
+from bench.runner.process.child import child_main
 
 START_METHOD = "forkserver" if sys.platform == "linux" else "spawn"
 # The same for every grid, so that a run's memory does not depend on its company; runs that use torch have a
 # supervisor of their own. Importing these must compute nothing: a thread pool started before the fork
 # hangs the child.
-PRELOAD = ["bench.runner.execute", "sklearn.cluster"]
-TORCH_PRELOAD = ["bench.runner.torch_device"]
+PRELOAD = ["bench.runner.process.execute", "sklearn.cluster"]
+TORCH_PRELOAD = ["bench.runner.process.torch_device"]
 POLL_SECONDS = 0.05
 LOG_BYTES = 2**22
 _starting = threading.Lock()

@@ -10,9 +10,9 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from bench.errors import InputError
-from bench.runner.cluster_worker import Parcel, file_digest, work
-from bench.runner.job import Device, Inputs, Job, Outcome
-from bench.runner.launcher import Abandoned
+from bench.runner.process.dask_worker import Parcel, file_digest, work
+from bench.runner.process.job import Device, Inputs, Job, Outcome
+from bench.runner.process.launcher import Abandoned
 
 try:
     from distributed import Client, Future

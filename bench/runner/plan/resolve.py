@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from bench import revisions
 from bench.errors import InputError, unknown
-from bench.record import RunSpec
+from bench.store.record import RunSpec
 from methods.catalogue import catalogue, registered
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ def _resolve_class(found: type) -> Resolved:
 
 
 def _resolve_live(found: type) -> Resolved:
-    from bench.runner.live_classes import live_revision, modules_used, own_files, packed
+    from bench.runner.process.live_classes import live_revision, modules_used, own_files, packed
 
     cls = _as_method(found, found.__name__)
     reference = f"{found.__module__}:{found.__qualname__}"

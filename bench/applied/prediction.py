@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bench.assignments import NamedRun, chosen_runs
+from bench.applied.assignments import NamedRun, chosen_runs
+from bench.applied.explanation import with_profile
+from bench.applied.profiles import Centres
 from bench.data.dataset import Split
 from bench.data.new_rows import load_like
 from bench.data.request import Request
 from bench.errors import InputError
-from bench.explanation import with_profile
 from bench.locations import DEFAULT_RESULTS
-from bench.profiles import Centres
-from bench.runner.resolve import method_of
-from bench.store import Store
+from bench.runner.plan.resolve import method_of
+from bench.store.folder import Store
 from methods.base import Context, Declined, Method, Task
 from methods.catalogue import catalogue
 from methods.parts.filling import completed, donors_from

@@ -6,9 +6,9 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from bench.files import atomic
-from bench.record import Record
 from bench.report.sweeps import trials_folder
-from bench.store import Store
+from bench.store.folder import Store
+from bench.store.record import Record
 
 
 def merge(sources: Sequence[Path], into: Path, *, records_only: bool = False) -> Counter[str]:

@@ -5,12 +5,12 @@ from bdb import BdbQuit
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from bench.runner.execute import execute, failure
-from bench.runner.job import Outcome, tasks_of
-from bench.runner.plan import Run
+from bench.runner.plan.grid import Run
+from bench.runner.process.execute import execute, failure
+from bench.runner.process.job import Outcome, tasks_of
+from bench.runner.process.resources import Resources
 from bench.runner.progress import Progress
 from bench.runner.recording import Scorer
-from bench.runner.resources import Resources
 from bench.runner.results import Result, job_of
 
 

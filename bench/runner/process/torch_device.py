@@ -3,7 +3,7 @@
 import torch
 import torch._dynamo  # The first optimiser would import it, on the method's clock.
 
-from bench.runner.job import Job
+from bench.runner.process.job import Job
 
 
 def prepare(job: Job) -> str:

@@ -9,8 +9,8 @@ from itertools import count
 from pathlib import Path
 
 from bench.files import atomic, checksum, fingerprint
-from bench.runner.job import Inputs, Job, Outcome
-from bench.runner.launcher import Launcher
+from bench.runner.process.job import Inputs, Job, Outcome
+from bench.runner.process.launcher import Launcher
 
 _guard = threading.Lock()
 _busy_slots: set[int] = set()

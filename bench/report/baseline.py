@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, ValidationError, create_model
 
 from bench.errors import InputError
 from bench.files import atomic, explain, fingerprint
-from bench.record import AXES, Identity, Record, RunSpec, settings_text
+from bench.store.record import AXES, Identity, Record, RunSpec, settings_text
 
 FORMAT = 1
 MIN_SEEDS = 3

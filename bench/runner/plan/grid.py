@@ -11,12 +11,12 @@ from bench.corruptions import Asked, corruptions_named, kind_and_amount
 from bench.data.dataset import Dataset
 from bench.data.loading import load
 from bench.errors import InputError, MissingData
-from bench.record import Effort, RowOrder, RunSpec
-from bench.runner.cluster_count import ClusterCount, Clusters
 from bench.runner.corrupting import Given, check_corruptible, given
-from bench.runner.resolve import Resolved
-from bench.runner.settings import Variant, Wanted, variants
-from bench.store import Store
+from bench.runner.plan.cluster_count import ClusterCount, Clusters
+from bench.runner.plan.resolve import Resolved
+from bench.runner.plan.settings import Variant, Wanted, variants
+from bench.store.folder import Store
+from bench.store.record import Effort, RowOrder, RunSpec
 from bench.suites import DataEntry, MethodEntry, Suite, expand, load_preset, load_suite
 
 if TYPE_CHECKING:

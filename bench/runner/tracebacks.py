@@ -4,7 +4,7 @@ import inspect
 import re
 from pathlib import Path
 
-from bench.runner.plan import Run
+from bench.runner.plan.grid import Run
 
 _FRAME = re.compile(r'File "(.+)", line (\d+),? in (\S+)')
 _CRASH = "(most recent call first)"

@@ -10,11 +10,11 @@ from typing import BinaryIO
 import numpy as np
 import pandas as pd
 
+from bench.applied.explanation import stored_run, with_profile
 from bench.errors import InputError
-from bench.explanation import stored_run, with_profile
-from bench.record import Record
 from bench.report.selection import Names, Selection
-from bench.store import Store
+from bench.store.folder import Store
+from bench.store.record import Record
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import sparse
 
 from bench.errors import InputError
-from bench.record import DataFacts, Record
-from bench.store import Arrays, Store
+from bench.store.folder import Arrays, Store
+from bench.store.record import DataFacts, Record
 
 FINDINGS = 10
 
@@ -85,8 +85,8 @@ def with_profile(store: Store, record: Record, centres: bool = False) -> Arrays:
     facts, arrays = stored_run(store, record)
     if ("centres/counts" if centres else "profile/effects") in arrays:
         return arrays
+    from bench.applied.profiles import profile
     from bench.data.loading import load
-    from bench.profiles import profile
     from methods.parts.scalings import rescale
 
     refusal = f"the run of {record.method} on {record.dataset} holds no profile of its clusters, and"

@@ -11,8 +11,8 @@ from dataclasses import replace
 from multiprocessing.connection import Client
 from typing import Any
 
-from bench.runner.job import Inputs, Job, Outcome
-from bench.runner.resolve import search_path
+from bench.runner.plan.resolve import search_path
+from bench.runner.process.job import Inputs, Job, Outcome
 
 POLL_SECONDS = 0.1
 EXIT_SECONDS = 3
@@ -71,7 +71,7 @@ class Launcher:
             apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
         supervisor = subprocess.Popen(
             # Without -P, a user's bench.py or methods.py in the working folder would hide our packages.
-            [sys.executable, "-P", "-m", "bench.runner.supervisor"],
+            [sys.executable, "-P", "-m", "bench.runner.process.supervisor"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | environment,

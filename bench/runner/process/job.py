@@ -10,7 +10,7 @@ import numpy as np
 from humanfriendly import format_size
 
 from bench.data.dataset import Dataset
-from bench.record import RunSpec, Status
+from bench.store.record import RunSpec, Status
 from methods.base import Declined, Method, Task
 
 Device = Literal["auto", "cpu", "cuda"]

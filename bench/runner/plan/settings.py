@@ -10,8 +10,8 @@ from pydantic import BaseModel, ValidationError
 
 from bench.errors import InputError, unknown
 from bench.files import explain
-from bench.record import Effort
-from bench.runner.resolve import Resolved, resolve
+from bench.runner.plan.resolve import Resolved, resolve
+from bench.store.record import Effort
 from bench.suites import combinations
 
 if TYPE_CHECKING:

@@ -25,7 +25,7 @@ def child_main(connection: Connection, log: str) -> None:
         faulthandler.register(signal.SIGUSR1, all_threads=True, chain=True)
     threading.Thread(target=_die_with_supervisor, daemon=True).start()
 
-    from bench.runner.execute import serve
+    from bench.runner.process.execute import serve
 
     # The first full collection would walk the imported modules and copy their shared pages: 0.3 s a run.
     gc.freeze()

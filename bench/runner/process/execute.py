@@ -18,13 +18,13 @@ from pydantic_core import to_json
 from threadpoolctl import threadpool_limits
 
 from bench.errors import InputError
-from bench.record import RunSpec
-from bench.runner import meters
-from bench.runner.job import Job, Outcome, check_applies
+from bench.runner.plan.resolve import method_of
 from bench.runner.previews import principal_components
+from bench.runner.process import meters
+from bench.runner.process.job import Job, Outcome, check_applies
 from bench.runner.protocol import extend, sample_rows
-from bench.runner.resolve import method_of
 from bench.runner.scores import size_warnings
+from bench.store.record import RunSpec
 from methods.base import Clustering, Context, Declined, Method, Task
 from methods.parts.filling import completed
 from methods.parts.shuffling import shuffle_order
@@ -61,7 +61,7 @@ def execute(
     check_applies(method, tasks[0], job.max_memory or psutil.virtual_memory().total)
     device = "cpu"
     if job.uses_torch or job.device == "cuda" or "torch" in sys.modules:
-        from bench.runner import torch_device
+        from bench.runner.process import torch_device
 
         device = torch_device.prepare(job)
     # Forked children all start from one state, and a user's method may draw from the global generator.

@@ -146,12 +146,26 @@ class RunSpec(Identity):
     """Where k was estimated: (k, score) of the estimate, then of the runners-up."""
 
 
+class Snapshot(BaseModel):
+    """The scores of the fitted rows' clusters as they stood during a fit."""
+
+    stage: str
+    """The stage of training; `STAGE/READOUT` for a read-out other than the method's own."""
+    epoch: int
+    """Epochs done in that stage."""
+    acc: float | None = None
+    nmi: float | None = None
+    neighbour_agreement: float | None = None
+
+
 class Record(RunSpec):
     """A run's outcome. Scores are fractions, and None where they could not be had."""
 
     status: Status
     reason: str | None = None
     warnings: list[str] = []
+    data_warnings: list[str] = []
+    """What in the data could flatter or spoil the result."""
     log: str = ""
     """The end of what a run that was not `ok` printed, with its traceback."""
 
@@ -174,6 +188,7 @@ class Record(RunSpec):
     neighbour_agreement: float | None = None
     cluster_sizes: list[int] = []
     details: dict[str, Any] = {}
+    snapshots: list[Snapshot] = []
 
     incomplete_rows: float = 0
     """The share of rows that lack a view."""

@@ -27,7 +27,7 @@ from pydantic import BaseModel
 
 from bench.errors import InputError
 from bench.files import Schema, atomic, fingerprint
-from bench.record import DataFacts, Record, Request
+from bench.store.record import DataFacts, Record, Request
 
 FORMAT = 1
 Arrays = Mapping[str, np.ndarray]

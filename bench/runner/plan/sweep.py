@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bench.errors import InputError
-from bench.runner.plan import Grid, Plan, Run, plan
-from bench.runner.settings import Variant
+from bench.runner.plan.grid import Grid, Plan, Run, plan
+from bench.runner.plan.settings import Variant
 
 if TYPE_CHECKING:
     from methods.base import Method

@@ -1,0 +1,1 @@
+"""What to run: from a request to the runs of its grid."""

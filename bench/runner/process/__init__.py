@@ -1,0 +1,1 @@
+"""Where a run happens: in a process of its own, here or on a Dask worker."""

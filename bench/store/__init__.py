@@ -1,0 +1,1 @@
+"""Records, the results folders that hold them, and merging."""
