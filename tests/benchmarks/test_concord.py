@@ -13,8 +13,8 @@ from sklearn.metrics import adjusted_rand_score
 import bench
 from bench.runner.process.meters import peak_memory
 from methods.base import Context, Task
+from methods.cluster_count import estimate_clusters
 from methods.concord import Concord
-from methods.concord.count import estimate_clusters
 from methods.concord.partitions import overlap
 from methods.msrl import Msrl
 from tests.plain.msrl import PlainMsrl

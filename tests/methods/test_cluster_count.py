@@ -4,7 +4,7 @@ from scipy import sparse
 from sklearn.datasets import make_blobs
 
 from methods.base import Task
-from methods.concord.count import estimate_clusters, modularity
+from methods.cluster_count import estimate_clusters, modularity
 from methods.estimator import MultiviewClustering
 
 
