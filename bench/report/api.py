@@ -26,7 +26,8 @@ from bench.report.selection import Folders, Names, Selection
 from bench.report.sheet import Sheet
 from bench.report.standings import Standings
 from bench.report.suite_filter import placings_in
-from bench.report.sweeps import trials_folder
+from bench.report.sweep_tables import sweep_text
+from bench.report.sweeps import SCORE, searches, trials_folder
 from bench.store.record import Record
 from bench.suites import load_suite
 
@@ -82,6 +83,12 @@ def render(
     if format == "csv" or not audited.twins:
         return ordinary.text(format)
     return f"{ordinary.text(format)}\n{audited.text(format)}"
+
+
+def sweep_summary(records: Sequence[Record]) -> tuple[str, set[str]]:
+    """The table of a sweep's trials, and the ids of the runs that it chose."""
+    found = searches(records, SCORE)
+    return sweep_text(found), {run.id for own in found if own.chosen for run in own.chosen.score.runs}
 
 
 @dataclass(frozen=True)
