@@ -16,9 +16,10 @@ DONORS = 4096
 CHUNK_ROWS = 512
 STORED_CELLS = 2**21
 STORED_DONORS = range(100, 2001)
+DONOR_PREFIX = "donors."
 
 
-def completed(task: Task, info: Info, donors: Task | None = None) -> Task:
+def completed(task: Task, info: Info, donors: Task | None = None, neighbours: int = NEIGHBOURS) -> Task:
     """The task as this method takes it: with zeros in its absent rows, or with those filled from `donors`.
 
     Donors are rows scaled alike, by default the task's own. What an absent row holds is never used.
@@ -31,7 +32,8 @@ def completed(task: Task, info: Info, donors: Task | None = None) -> Task:
         if info.takes_absent_views:
             views[position] = _with_rows(view, has, sparse.csr_array((np.sum(~has), view.width), dtype="f4"))
         else:
-            views[position] = _with_rows(view, has, _from_neighbours(task, donors or task, position))
+            means = _from_neighbours(task, donors or task, position, neighbours)
+            views[position] = _with_rows(view, has, means)
     present = task.present if info.takes_absent_views else np.ones_like(task.present)
     return replace(task, views=views, present=present)
 
@@ -48,13 +50,13 @@ def _with_rows(view: View, has: np.ndarray, others: Matrix) -> View:
     return View(view.name, whole, view.image_shape)
 
 
-def _from_neighbours(task: Task, donors: Task, target: int) -> Matrix:
+def _from_neighbours(task: Task, donors: Task, target: int, neighbours: int) -> Matrix:
     """For each row that lacks the target view, that view's mean over the row's nearest donors."""
     lacking = np.flatnonzero(~task.present[:, target])
     givers = donors.take(_best_donors(donors.present, target, DONORS))
     if not givers.n_samples:
         raise Declined(f"needs whole rows, and no row has view {task.views[target].name} to fill from")
-    count = min(NEIGHBOURS, givers.n_samples)
+    count = min(neighbours, givers.n_samples)
     guides = {
         position: _Guide(view, has)
         for position, (view, has) in enumerate(zip(givers.views, givers.present.T))
