@@ -56,11 +56,11 @@ def test_format_1_gives_its_table_its_assignments_and_its_model(tmp_path):
 @pytest.mark.parametrize("command", [["run", "--methods", "kmeans_concat"], ["table"], ["sync"], ["ui"]])
 def test_a_newer_format_is_refused_untouched(command, tmp_path, capsys):
     folder(tmp_path, [record()])
-    (tmp_path / "format.json").write_text('{"format": 2}')
+    (tmp_path / "format.json").write_text('{"format": 3}')
     before = contents(tmp_path)
 
     assert main([*command, "--results", str(tmp_path)]) == 2
-    assert "says format 2" in capsys.readouterr().err
+    assert "says format 3" in capsys.readouterr().err
     assert contents(tmp_path) == before
 
 

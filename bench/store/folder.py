@@ -1,6 +1,7 @@
 """A results folder. The records are the truth; everything in it is found relative to the folder.
 
-format.json            the format version
+format.json            the format version: 1, or 2 in a packed folder, which has
+records/X.jsonl        a line for each `Record` whose id starts with the digit X, sorted by id
 runs/ID.json           a `Record`, written last, so a run is stored whole or not at all
 runs/ID.npz            `assignments` of the scored rows in the input's order, with their `confidence` where
                        the method gives one; `curve/STAGE/NAME` (epoch, value); `picture/NAME`; and
@@ -18,7 +19,8 @@ data/KEY.json, .npz    `DataFacts`; the scored rows' `labels`, the training rows
 import json
 import logging
 import zipfile
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +31,8 @@ from bench.errors import InputError
 from bench.files import Schema, atomic, fingerprint
 from bench.store.record import DataFacts, Record, Request
 
-FORMAT = 1
+LOOSE, PACKED = 1, 2
+"""The formats. A packed folder has a number of its own, for earlier releases to refuse."""
 Arrays = Mapping[str, np.ndarray]
 log = logging.getLogger(__name__)
 
@@ -39,10 +42,11 @@ class Store:
         """Open a folder, writing nothing. A format newer than this code is refused."""
         self.folder = Path(folder).expanduser().resolve()
         self._marker = self.folder / "format.json"
+        self._format = LOOSE
         if self._marker.exists():
-            self._check_format()
+            self._format = self._read_format()
         elif must_exist:
-            raise InputError(f"{folder} is not a results folder; make one with `python -m bench run`")
+            raise InputError(f"{folder} is not a results folder; make one with `multiview-bench run`")
 
     @classmethod
     def create(cls, folder: Path | str) -> "Store":
@@ -50,19 +54,20 @@ class Store:
         store = cls(folder, must_exist=False)
         if not store._marker.exists():
             with atomic(store._marker) as stream:
-                stream.write(json.dumps({"format": FORMAT}).encode() + b"\n")
+                stream.write(json.dumps({"format": LOOSE}).encode() + b"\n")
         return store
 
-    def _check_format(self) -> None:
+    def _read_format(self) -> int:
         try:
             version = int(json.loads(self._marker.read_bytes())["format"])
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"cannot read {self._marker}: {error}") from error
-        if version > FORMAT:
+        if version > PACKED:
             raise InputError(
-                f"{self._marker} says format {version}, but this release knows only up to {FORMAT}; "
+                f"{self._marker} says format {version}, but this release knows only up to {PACKED}; "
                 "upgrade to open it. Nothing was changed."
             )
+        return version
 
     def lock(self, name: str) -> BaseFileLock:
         """A lock between processes, which the system frees if its holder dies."""
@@ -70,11 +75,20 @@ class Store:
 
     def records(self) -> list[Record]:
         """Every readable record, in a fixed order. A damaged one is named in a warning."""
-        found = (self._read(path, Record) for path in sorted(self.folder.glob("runs/[!.]*.json")))
-        return list({record.id: record for record in found if record}.values())
+        found = [
+            self._parse(line, Record, path)
+            for path in self.folder.glob("records/?.jsonl")
+            for line in self._lines(path).values()
+        ]
+        found += [self._read(path, Record) for path in sorted(self.folder.glob("runs/[!.]*.json"))]
+        by_id = {record.id: record for record in found if record}
+        return [by_id[run_id] for run_id in sorted(by_id)]
 
     def record(self, run_id: str) -> Record | None:
-        return self._read(self.folder / "runs" / f"{run_id}.json", Record)
+        if record := self._read(self.folder / "runs" / f"{run_id}.json", Record):
+            return record
+        line = self._lines(path := self._pack(run_id)).get(run_id)
+        return self._parse(line, Record, path) if line else None
 
     def arrays(self, run_id: str) -> Arrays:
         """Empty where the folder holds records only."""
@@ -109,6 +123,19 @@ class Store:
         self._write_arrays(self.folder / "runs" / f"{record.id}.npz", arrays)
         self._write(self.folder / "runs" / f"{record.id}.json", record)
 
+    def put_records(self, records: Iterable[Record]) -> None:
+        """Records without their arrays. In a packed folder, no other line changes."""
+        packs: dict[Path, dict[str, bytes]] = defaultdict(dict)
+        for record in records:
+            if self._format != PACKED or (self.folder / "runs" / f"{record.id}.json").exists():
+                self.put(record)
+            else:
+                fields = record.model_dump_json(exclude_defaults=True).removeprefix("{")
+                packs[self._pack(record.id)][record.id] = f'{{"id":"{record.id}",{fields}'.encode()
+        for path, lines in packs.items():
+            with atomic(path) as stream:
+                stream.writelines(line + b"\n" for line in sorted((self._lines(path) | lines).values()))
+
     def put_data(self, key: str, facts: DataFacts, arrays: Arrays) -> None:
         self._write_arrays(self.folder / "data" / f"{key}.npz", arrays)
         self._write(self.folder / "data" / f"{key}.json", facts)
@@ -130,14 +157,31 @@ class Store:
         with atomic(path) as stream:
             stream.write(content.model_dump_json().encode() + b"\n")
 
-    @staticmethod
-    def _read(path: Path, schema: type[Schema]) -> Schema | None:
+    def _pack(self, run_id: str) -> Path:
+        return self.folder / "records" / f"{run_id[:1]}.jsonl"
+
+    def _lines(self, path: Path) -> dict[str, bytes]:
+        """By id. A line that has lost its id is its own key, and so is kept."""
+        lines = path.read_bytes().splitlines() if self._format == PACKED and path.exists() else []
+        keys = (line.removeprefix(b'{"id":"').partition(b'",')[0].decode("latin-1") for line in lines)
+        return {key: line for key, line in zip(keys, lines) if line}
+
+    @classmethod
+    def _read(cls, path: Path, schema: type[Schema]) -> Schema | None:
         try:
-            return schema.model_validate_json(path.read_bytes())
+            return cls._parse(path.read_bytes(), schema, path)
         except FileNotFoundError:
             return None
-        except (OSError, ValueError):
-            log.warning("%s is damaged and was left out; repeating its run replaces it", path)
+        except OSError as error:
+            log.warning("%s cannot be read (%s) and was left out", path, error.strerror)
+            return None
+
+    @staticmethod
+    def _parse(text: bytes, schema: type[Schema], path: Path) -> Schema | None:
+        try:
+            return schema.model_validate_json(text)
+        except ValueError:
+            log.warning("An entry in %s is damaged and was left out; repeating its run replaces it", path)
             return None
 
     @staticmethod
@@ -147,6 +191,8 @@ class Store:
                 return dict(archive)
         except FileNotFoundError:
             return {}
+        except MemoryError as error:
+            raise InputError(f"{path} does not fit in the memory that is free") from error
         except (OSError, ValueError, EOFError, zipfile.BadZipFile):
             log.warning("%s is damaged and was left out; repeating its run replaces it", path)
             return {}
