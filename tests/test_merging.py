@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from bench.cli import main
-from bench.report.sweeps import trials_folder
 from bench.store.folder import Store
 from bench.store.merging import merge
 from bench.store.record import DataFacts
@@ -48,16 +47,12 @@ def test_the_more_useful_of_two_records_stands_in_either_order(better, worse, or
     assert Store(tmp_path / "all").records() == [better[0]]
 
 
-def test_sweeps_come_along_and_stay_apart(tmp_path):
-    plans = folder(trials_folder(folder(tmp_path / "a", [])), [record()]) / "plans"
-    plans.mkdir()
-    (plans / "plan.json").write_text("{}")
+def test_the_trials_of_a_sweeps_subfolder_come_along(tmp_path):
+    folder(folder(tmp_path / "a", []) / "sweeps", [record()])
 
     merge([tmp_path / "a"], tmp_path / "all")
 
-    trials = trials_folder(tmp_path / "all")
-    assert (Store(tmp_path / "all").records(), Store(trials).records()) == ([], [record()])
-    assert (trials / "plans" / "plan.json").read_text() == "{}"
+    assert Store(tmp_path / "all").records() == [record()]
 
 
 def test_records_only_writes_text_alone(tmp_path):
@@ -77,3 +72,44 @@ def test_one_bad_source_stops_the_merge_before_it_writes(tmp_path, capsys):
     assert main(["merge", *map(str, sources), "--results", str(tmp_path / "all")]) == 2
     assert "absent is not a results folder" in capsys.readouterr().err
     assert not (tmp_path / "all").exists()
+
+
+@pytest.fixture
+def packed(tmp_path):
+    (tmp_path / "packed").mkdir()
+    (tmp_path / "packed" / "format.json").write_text('{"format": 2}')
+    merge([folder(tmp_path / "first", seeds("one", [0.5] * 40))], tmp_path / "packed", records_only=True)
+    return tmp_path / "packed"
+
+
+def lines(root):
+    return {line for path in root.glob("records/*") for line in path.read_text().splitlines()}
+
+
+def test_a_packed_folder_changes_by_a_line_a_run(packed, tmp_path):
+    before, again, new = lines(packed), record(acc=0.9, finished_at=2), record("two")
+
+    counts = merge([folder(tmp_path / "more", [again, new, record(seed=1)])], packed, records_only=True)
+
+    assert counts == {"added": 1, "replaced": 1, "already there": 1}
+    assert (len(before - lines(packed)), len(lines(packed) - before)) == (1, 2)
+    assert {path.name for path in packed.iterdir()} == {"format.json", "records"}
+    assert (Store(packed).record(again.id), Store(packed).record(new.id)) == (again, new)
+    assert len(Store(packed).records()) == 41
+
+
+def test_a_damaged_line_costs_one_record_and_survives_a_merge(packed, tmp_path, caplog):
+    path = packed / "records" / f"{record().id[0]}.jsonl"
+    path.write_text("<<<<<<< HEAD\n" + path.read_text())
+
+    merge([folder(tmp_path / "more", [record(finished_at=2)])], packed, records_only=True)
+
+    assert len(Store(packed).records()) == 40 and str(path) in caplog.text
+    assert "<<<<<<< HEAD" in lines(packed)
+
+
+def test_a_run_stored_whole_in_a_packed_folder_stands_for_its_line(packed):
+    Store(packed).put(whole := record(acc=0.9), ARRAYS)
+
+    assert Store(packed).record(whole.id) == whole and whole in Store(packed).records()
+    assert len(Store(packed).records()) == 40

@@ -2,53 +2,53 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import nullcontext
 from pathlib import Path
 
-from bench.files import atomic
-from bench.report.sweeps import trials_folder
 from bench.store.folder import Store
 from bench.store.record import Record
+from bench.store.sharing import shareable
 
 
 def merge(sources: Sequence[Path], into: Path, *, records_only: bool = False) -> Counter[str]:
     """Counts the runs `added`, `replaced` and `already there`. Sources are only read."""
     # Every folder is checked before any is written.
     stores = [Store(source) for source in sources]
-    swept = [Store(trials) for source in sources if (trials := trials_folder(source)).is_dir()]
+    stores += [Store(trials) for store in stores if (trials := store.folder / "sweeps").is_dir()]
     target = Store.create(into)
-    counts: Counter[str] = Counter()
-    for store in stores:
-        counts += _copy_runs(store, target, records_only)
-    for store in swept:
-        trials_target = Store.create(trials_folder(into))
-        counts += _copy_runs(store, trials_target, records_only)
-        for plan in store.folder.glob("plans/[!.]*.json"):
-            with atomic(trials_target.folder / "plans" / plan.name) as stream:
-                stream.write(plan.read_bytes())
-    return counts
+    return sum((_copy_runs(store, target, records_only) for store in stores), Counter())
 
 
 def _copy_runs(source: Store, target: Store, records_only: bool) -> Counter[str]:
     records = source.records()
-    for key in set() if records_only else {record.data_key for record in records}:
+    if records_only:
+        return _copy_records(records, target)
+    for key in {record.data_key for record in records}:
         if not target.has_data(key) and (facts := source.data_facts(key)):
             target.put_data(key, facts, source.data_arrays(key))
-    for request in [] if records_only else source.requests():
+    for request in source.requests():
         target.put_request(request)
-    return Counter(_copy_run(record, source, target, records_only) for record in records)
+    return Counter(_copy_run(record, source, target) for record in records)
 
 
-def _copy_run(record: Record, source: Store, target: Store, records_only: bool) -> str:
-    # A folder of records alone is meant for version control, where lock files would be clutter.
-    with nullcontext() if records_only else target.lock(record.id):
+def _copy_records(records: Sequence[Record], target: Store) -> Counter[str]:
+    """Without locks: such a folder is meant for version control, where their files would be clutter."""
+    held = {record.id: record for record in target.records()}
+    better = [
+        record
+        for record in map(shareable, records)
+        if record.id not in held or _worth(held[record.id], target) < _worth(record, None)
+    ]
+    target.put_records(better)
+    fates = Counter("replaced" if record.id in held else "added" for record in better)
+    return fates + Counter({"already there": len(records) - len(better)})
+
+
+def _copy_run(record: Record, source: Store, target: Store) -> str:
+    with target.lock(record.id):
         earlier = target.record(record.id)
-        if earlier and _worth(earlier, target) >= _worth(record, None if records_only else source):
+        if earlier and _worth(earlier, target) >= _worth(record, source):
             return "already there"
-        if records_only:
-            target.put(record)
-        else:
-            target.put(record, source.arrays(record.id), source.model(record.id))
+        target.put(record, source.arrays(record.id), source.model(record.id))
     return "replaced" if earlier else "added"
 
 

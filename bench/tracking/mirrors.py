@@ -3,7 +3,7 @@
 import logging
 import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
@@ -36,7 +36,7 @@ class _Target:
 class Mirrors:
     def __init__(self, store: Store, tracking_uri: str | None = None, *, local: bool = True) -> None:
         self.store = store
-        self._interrupted = False
+        self._interrupted = self._connected = False
         self.targets = [_Target(str(store.folder / DATABASE), "mlflow", self._local)] if local else []
         if uri := tracking_uri:
             without_password = re.sub(r"//[^/]*@", "//", uri)
@@ -59,22 +59,29 @@ class Mirrors:
             return bool(self.targets)
         return not_in(self.store.folder / DATABASE, self.store.records()) != []
 
-    def catch_up(self) -> bool:
+    def catch_up(self, grid: Collection[str] | None = None) -> bool:
         """Connect where needed, and send all that is missing. True if nothing is left."""
+        if grid is not None and not self.may_be_behind():
+            return True
         for target in self.targets:
-            self._tolerating(target, self._catch_up)
+            self._tolerating(target, partial(self._catch_up, grid=grid))
         return all(target.mirror for target in self.targets)
 
     def log(self, run_id: str) -> None:
         if record := self.store.record(run_id):
             for target in self.targets:
-                if target.mirror:
+                if not self._connected:
+                    self._tolerating(target, partial(self._catch_up, grid=[run_id]))
+                elif target.mirror:
                     self._tolerating(target, partial(self._send, records=[record]))
+            self._connected = True
 
-    def _catch_up(self, target: _Target) -> None:
+    def _catch_up(self, target: _Target, grid: Collection[str] | None) -> None:
         from bench.tracking.mirror import Mirror
 
         records = self.store.records()
+        if target.shared and grid is not None:
+            records = [record for record in records if record.id in grid]
         with self.store.lock(target.lock):
             target.mirror = target.mirror or Mirror(target.connect(), self.store, target.shared)
             pending = None if target.shared else not_in(self.store.folder / DATABASE, records)
