@@ -86,6 +86,8 @@ class View:
     scalings: tuple[Scaling, ...] = ()
     order: np.ndarray | None = None
     """The stored row behind each row. `ABSENT` marks a row that lacks this view: it always reads as zeros."""
+    source: "View | None" = None
+    """If the columns are derived, as by LSI or a batch correction, the same rows as they were measured."""
 
     @classmethod
     def of(cls, data: Any, name: str = "view") -> "View":
@@ -112,6 +114,11 @@ class View:
     @property
     def shape(self) -> tuple[int, int]:
         return len(self), self.width
+
+    @property
+    def measured(self) -> "View":
+        """The view in the user's own columns."""
+        return self if self.source is None else self.source
 
     @property
     def is_sparse(self) -> bool:
@@ -147,7 +154,8 @@ class View:
 
     def take(self, rows: np.ndarray) -> "View":
         """These rows in this order. Nothing is copied."""
-        return replace(self, order=rows if self.order is None else self.order[rows])
+        source = None if self.source is None else self.source.take(rows)
+        return replace(self, order=rows if self.order is None else self.order[rows], source=source)
 
     def erased(self, present: np.ndarray) -> "View":
         """A copy that holds nothing of the rows that are not `present`."""
@@ -159,7 +167,9 @@ class View:
             stored = np.concatenate([kept, np.zeros(shape, kept.dtype)])
         else:
             stored = sparse.vstack([kept, sparse.csr_array(shape, dtype=kept.dtype)], format="csr")
-        return replace(self, stored=stored, order=np.where(present, np.cumsum(present) - 1, ABSENT))
+        order = np.where(present, np.cumsum(present) - 1, ABSENT)
+        source = None if self.source is None else self.source.erased(present)
+        return replace(self, stored=stored, order=order, source=source)
 
     def scaled(self, scaling: Scaling) -> "View":
         """This view with one more scaling applied on reading. Nothing is copied."""
