@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from methods.context import Context, exact_convolutions
+from methods.context import Context, exact_convolutions, forked_torch_generators
 from methods.info import Info
 from methods.naming import Naming
 from methods.view import View, Views
@@ -76,6 +76,8 @@ class Clustering:
     """A few images a name, m x C x H x W in [0, 1], such as reconstructions."""
     confidence: np.ndarray | None = None
     """Each row's membership of its cluster, in [0, 1], from a method that has memberships."""
+    alternatives: Sequence[np.ndarray] = ()
+    """Other labellings of the rows, best first. They never count in a benchmark."""
 
 
 class Method(BaseModel):
@@ -88,6 +90,8 @@ class Method(BaseModel):
     """The settings of the short schedule."""
     search_space: ClassVar[Mapping[str, Sequence[Any]]] = {}
     """The values that a label-free sweep may try."""
+    later_settings: ClassVar[tuple[str, ...]] = ()
+    """Settings with no effect on the stage given to `pretrain`. Runs that differ in them share it."""
 
     @abstractmethod
     def fit(self, task: Task, context: Context) -> Clustering: ...
@@ -120,11 +124,18 @@ class Method(BaseModel):
     def at_effort(cls, effort: Literal["quick", "full"], **settings: Any) -> Self:
         return cls(**{**(cls.quick if effort == "quick" else {}), **settings})
 
+    def first_stage_settings(self) -> dict[str, Any] | None:
+        """All the settings that the first stage may depend on, or None if runs cannot share one."""
+        return self.model_dump(mode="json", exclude=set(self.later_settings)) if self.later_settings else None
+
     def run(self, task: Task, context: Context) -> Clustering:
         """`fit`, checked and seeded."""
         self.check(task)
         with _seeded(context):
-            return self.fit(task, context)
+            result = self.fit(task, context)
+        if isinstance(result, Clustering):
+            context.end_stage(result.labels)
+        return result
 
     def assign(self, model: Model, task: Task, context: Context) -> np.ndarray:
         """`predict`, seeded."""
@@ -140,7 +151,6 @@ def _seeded(context: Context) -> Iterator[None]:
         return
     import torch
 
-    device = torch.device(context.device)
-    with torch.random.fork_rng([device] if device.type == "cuda" else []), exact_convolutions():
+    with forked_torch_generators(context.device), exact_convolutions():
         torch.manual_seed(context.seed)
         yield

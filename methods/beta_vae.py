@@ -12,6 +12,7 @@ from methods.parts.centres import kmeans, nearest_centre
 from methods.parts.convolutions import ConvDecoder, ConvEncoder, Shape
 from methods.parts.mlp import mlp
 from methods.parts.scalings import rescale
+from methods.parts.snapshots import kmeans_labels
 from methods.parts.training import Batch, DeviceViews, adam, infer, restore, train, weights_of
 from methods.parts.variational import Gaussian, decodable_data, summed_errors
 
@@ -88,7 +89,8 @@ class BetaVAE(Method):
         data, scalings = decodable_data(task.views, context)
         network = Network(task, self).to(context.device)
         loss, optimizer = partial(self.objective, network), adam(network.parameters(), self.lr)
-        train(loss, optimizer, data, context, epochs=self.epochs, batch_size=self.batch_size)
+        labels = kmeans_labels(network, data, task.n_clusters, context.seed, network.means)
+        train(loss, optimizer, data, context, epochs=self.epochs, batch_size=self.batch_size, labels=labels)
         means = infer(network.means, data)
         if means.var(axis=0).max() < COLLAPSED_VARIANCE:
             context.warn("the codes collapsed to the prior, so the clusters say little; try a lower beta")

@@ -14,6 +14,7 @@ from methods.parts import autoencoders as shared
 from methods.parts.contrast import cluster_contrast, pooled_contrast, unit
 from methods.parts.memberships import SoftMethod
 from methods.parts.readout import by_probabilities, probabilities_of
+from methods.parts.snapshots import head_labels, kmeans_labels
 from methods.parts.training import Batch, adam
 
 FEATURE_WIDTH, MEMORY_SLOTS, DROPOUT = 128, 64, 0.1
@@ -52,6 +53,9 @@ class Network(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         return self.fused_cluster_head(self.aggregation(self.autoencoders.encode(batch))).softmax(dim=1)
 
+    def features(self, batch: Batch) -> Tensor:
+        return unit(self.fused_feature_head(self.aggregation(self.autoencoders.encode(batch))))
+
     def loss(self, batch: Batch, temperature: float) -> Tensor:
         """This stage has no reconstruction term."""
         codes = self.autoencoders.encode(batch)
@@ -85,6 +89,7 @@ class Cmvc(SoftMethod):
     )
     quick = {"hidden": (128,), "code": 32, "pretrain_epochs": 5, "epochs": 15, "lr": 3e-3}
     search_space = {"epochs": (50, 100), "temperature": (0.5, 1.0)}
+    later_settings = ("epochs", "temperature")
 
     hidden: shared.Hidden = (500, 500, 2000)
     code: shared.Code = 512
@@ -104,7 +109,12 @@ class Cmvc(SoftMethod):
             return network.loss(batch, self.temperature)
 
         schedule = self.model_dump(include={"pretrain_epochs", "epochs", "batch_size"})
-        shared.pretrain_then_contrast(network.autoencoders, loss, optimizer, data, context, **schedule)
+        labels = head_labels(network, lambda: map(network, data.in_order()))
+        shared.pretrain_then_contrast(
+            network.autoencoders, loss, optimizer, data, context, labels, **schedule
+        )
+        by_features = kmeans_labels(network, data, task.n_clusters, context.seed, network.features)
+        context.snapshot(by_features, "kmeans")
         return by_probabilities(network, data, scalings)
 
     def probabilities(self, model: Model, task: Task, context: Context) -> Iterable[Tensor]:

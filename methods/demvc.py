@@ -16,7 +16,9 @@ from methods.parts.centres import kmeans
 from methods.parts.convolutions import Shape
 from methods.parts.memberships import SoftMethod, read_out
 from methods.parts.mlp import mlp
+from methods.parts.pretraining import pretrain
 from methods.parts.scalings import rescale, standard
+from methods.parts.snapshots import head_labels, kmeans_labels
 from methods.parts.training import Batch, DeviceViews, adam, descend, infer, restore, train, weights_of
 from methods.parts.variational import decodable, decodable_data
 from methods.view import Scaling
@@ -91,6 +93,9 @@ class Clusterer(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         return torch.stack([encoder(rows) for encoder, rows in zip(self.encoders, batch)]).float()
 
+    def joined(self, batch: Batch) -> Tensor:
+        return torch.hstack(self(batch).unbind())
+
     def assignments_of(self, view: int, batch: Batch) -> Tensor:
         return log_assignments(self.encoders[view](batch[view])[None], self.centres[view, None])[0].exp()
 
@@ -136,6 +141,7 @@ class DEMVC(SoftMethod):
         "hidden": (128,),
     }
     search_space = {"gamma": (0.01, 0.1, 1.0)}
+    later_settings = ("gamma", "steps", "turn_steps", "restarts")
 
     gamma: float = Field(default=0.1, ge=0, description="Weight of the clustering loss.")
     pretrain_epochs: int = Field(default=500, ge=1, description="Passes of the autoencoders alone.")
@@ -177,7 +183,8 @@ class DEMVC(SoftMethod):
     def collaborate(self, network: Network, data: DeviceViews, context: Context) -> None:
         steps, turn_steps = self.schedule(len(data))
         optimizer, batches = adam(network.parameters(), self.lr), _endless_rows(data, self.batch_size)
-        for turn in context.epochs(math.ceil(steps / turn_steps), "collaborate"):
+        labels = head_labels(network, lambda: map(network.clusterer.probabilities, data.in_order()))
+        for turn in context.epochs(math.ceil(steps / turn_steps), "collaborate", labels):
             guide = partial(network.clusterer.assignments_of, turn % len(data.views))
             target = sharpened(torch.from_numpy(infer(guide, data)).to(data.device))
             losses = []
@@ -191,7 +198,8 @@ class DEMVC(SoftMethod):
         data, scalings = decodable_data(task.views, context, centred)
         network = Network(task, self).to(context.device)
         clusterer = network.clusterer
-        train(
+        first_stage = partial(
+            train,
             partial(self.objective, network),
             adam(network.parameters(), self.lr),
             data,
@@ -200,14 +208,17 @@ class DEMVC(SoftMethod):
             batch_size=self.batch_size,
             stage="pretrain",
         )
+        pretrain(first_stage, context, network)
         first_codes = infer(lambda batch: clusterer.encoders[0](batch[0]), data)
         _, centres = kmeans(first_codes, task.n_clusters, context.seed, self.restarts)
         with torch.no_grad():
             clusterer.centres.copy_(torch.from_numpy(centres))
         self.collaborate(network, data, context)
+        by_features = kmeans_labels(clusterer, data, task.n_clusters, context.seed, clusterer.joined)
+        context.snapshot(by_features, "kmeans")
         model = {**weights_of(clusterer), **scalings}
         found = read_out(map(clusterer.probabilities, data.in_order()), len(data), model)
-        return replace(found, embedding=infer(lambda batch: torch.cat([*clusterer(batch)], dim=1), data))
+        return replace(found, embedding=infer(clusterer.joined, data))
 
     def probabilities(self, model: Model, task: Task, context: Context) -> Iterable[Tensor]:
         clusterer = Network(task, self).clusterer

@@ -131,7 +131,7 @@ class Divide(Method):
         options = optimizer.param_groups[0]
         options["betas"] = 0.9, 0.99
 
-        for epoch in context.epochs(self.epochs):
+        for epoch in context.epochs(self.epochs, labels=lambda: network.labels(task, context)):
             batches, values = data.shuffled_rows(self.batch_size, drop_last=True), []
             for step, rows in enumerate(batches, 1):
                 options["lr"] = self.lr * min((epoch + step / len(batches)) / (RAMP_SHARE * self.epochs), 1)

@@ -131,7 +131,7 @@ class Lafter(Method):
         teacher_head = network.head.weight.detach().clone()
         strong = strong_augmentation(network.visual.preprocess_cfg, context.device)
         optimizer = self._optimizer(network.tuned())
-        for _ in context.epochs(self.epochs, "images"):
+        for _ in context.epochs(self.epochs, "images", lambda: _labels(network, clip, task, context)):
             losses = []
             for rows in torch.randperm(task.n_samples).split(self.batch_size):
                 images, plain = read_images(naming_of(task), clip, rows.tolist(), context.device)

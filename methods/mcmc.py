@@ -15,6 +15,7 @@ from methods.parts import autoencoders as shared
 from methods.parts.contrast import cluster_contrast, spread, unit
 from methods.parts.memberships import SoftMethod
 from methods.parts.readout import by_probabilities, probabilities_of
+from methods.parts.snapshots import head_labels, kmeans_labels
 from methods.parts.training import Batch, adam
 
 FEATURE_WIDTH = 128
@@ -32,6 +33,9 @@ class Network(nn.Module):
         # The cluster head is trained on unit features, but the authors predict from unscaled ones.
         features = self.feature_head(self.autoencoders.encode(batch))
         return self.cluster_head(features).softmax(dim=2).mean(dim=0)
+
+    def joined_features(self, batch: Batch) -> Tensor:
+        return torch.hstack(unit(self.feature_head(self.autoencoders.encode(batch))).unbind())
 
     def loss(self, batch: Batch, temperature: float, beta: float) -> Tensor:
         codes = self.autoencoders.encode(batch)
@@ -96,6 +100,7 @@ class Mcmc(SoftMethod):
     )
     quick = {"hidden": (128,), "code": 64, "pretrain_epochs": 5, "epochs": 12, "lr": 5e-3}
     search_space = {"beta": (0.0, 0.1, 1.0), "batch_size": (64, 128, 256)}
+    later_settings = ("epochs", "temperature", "beta")
 
     hidden: shared.Hidden = (1024, 512, 256)
     code: shared.Code = 256
@@ -120,7 +125,12 @@ class Mcmc(SoftMethod):
             return network.loss(batch, self.temperature, self.beta)
 
         schedule = self.model_dump(include={"pretrain_epochs", "epochs", "batch_size"})
-        shared.pretrain_then_contrast(network.autoencoders, loss, optimizer, data, context, **schedule)
+        labels = head_labels(network, lambda: map(network, data.in_order()))
+        shared.pretrain_then_contrast(
+            network.autoencoders, loss, optimizer, data, context, labels, **schedule
+        )
+        by_features = kmeans_labels(network, data, task.n_clusters, context.seed, network.joined_features)
+        context.snapshot(by_features, "kmeans")
         return by_probabilities(network, data, scalings)
 
     def probabilities(self, model: Model, task: Task, context: Context) -> Iterable[Tensor]:

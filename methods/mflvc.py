@@ -17,6 +17,7 @@ from methods.parts.centres import kmeans
 from methods.parts.contrast import cluster_contrast, pooled_contrast, unit
 from methods.parts.memberships import SoftMethod
 from methods.parts.readout import assign_rows, by_kmeans, by_probabilities, probabilities_of
+from methods.parts.snapshots import head_labels, kmeans_labels
 from methods.parts.training import INFERENCE_ROWS, Batch, DeviceViews, adam, infer
 
 FEATURE_WIDTH = 128
@@ -107,6 +108,7 @@ class Mflvc(SoftMethod):
         "tune_steps": (0, 50),
         "readout": ("head", "kmeans"),
     }
+    later_settings = ("epochs", "tune_steps", "temperature", "restarts", "readout")
 
     hidden: shared.Hidden = (500, 500, 2000)
     code: shared.Code = 512
@@ -134,19 +136,28 @@ class Mflvc(SoftMethod):
             return network.loss(batch, self.temperature)
 
         schedule = self.model_dump(include={"pretrain_epochs", "epochs", "batch_size"})
-        shared.pretrain_then_contrast(network.autoencoders, loss, optimizer, data, context, **schedule)
+        readouts = {
+            "head": head_labels(network, lambda: map(network, data.in_order())),
+            "kmeans": kmeans_labels(JoinedFeatures(network), data, task.n_clusters, context.seed),
+        }
+        labels = readouts.pop(self.readout)
+        shared.pretrain_then_contrast(
+            network.autoencoders, loss, optimizer, data, context, labels, **schedule
+        )
 
         features = infer(lambda batch: network.features(batch).transpose(0, 1), data).swapaxes(0, 1)
         found = [
             kmeans(minmax_scale(view), task.n_clusters, context.seed, self.restarts)[0] for view in features
         ]
-        for _ in context.epochs(self.tune_steps, "tune"):
+        for _ in context.epochs(self.tune_steps, "tune", labels, snapshots=2):
             current = infer(lambda batch: network.probabilities(batch).argmax(dim=2).T, data).T
             targets = np.stack([renamed(own, head, task.n_clusters) for own, head in zip(found, current)])
             optimizer.zero_grad()
             wanted = torch.as_tensor(targets, device=data.device)
             context.log(loss=add_matching_gradient(network, data, wanted, context))
             optimizer.step()
+        for name, other in readouts.items():
+            context.snapshot(other, name)
         if self.readout == "kmeans":
             return by_kmeans(
                 JoinedFeatures(network), data, scalings, task.n_clusters, context.seed, self.restarts

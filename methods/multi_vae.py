@@ -16,6 +16,7 @@ from methods.parts.centres import kmeans, nearest_centre
 from methods.parts.convolutions import ConvDecoder, ConvEncoder
 from methods.parts.mlp import mlp
 from methods.parts.scalings import rescale
+from methods.parts.snapshots import head_labels, rough_kmeans
 from methods.parts.training import Batch, DeviceViews, adam, infer, restore, train, weights_of
 from methods.parts.variational import Gaussian, ViewNetworks, decodable_data, summed_errors
 
@@ -133,6 +134,14 @@ class MultiVAE(Method):
         data, scalings = decodable_data(task.views, context)
         network = Network(task, self).to(context.device)
         slope, steps = self.slope(task), count(1)
+
+        def by_all_codes() -> np.ndarray:
+            codes = infer(network.encoder.codes, data)
+            embedding = _to_unit_range(codes, _unit_range(codes, task.n_clusters))
+            return rough_kmeans(embedding, task.n_clusters, context.seed)
+
+        by_category = head_labels(network, lambda: (network.encoder(batch)[1] for batch in data.in_order()))
+        readouts = {"both": by_all_codes, "common": by_category}
         train(
             lambda batch: self.objective(network, batch, slope * next(steps)),
             adam(network.parameters(), self.lr),
@@ -140,12 +149,12 @@ class MultiVAE(Method):
             context,
             epochs=self.epochs,
             batch_size=self.batch_size,
+            labels=readouts.pop(self.readout),
         )
+        for name, other in readouts.items():
+            context.snapshot(other, name)
         codes = infer(network.encoder.codes, data)
-        # The private means go to [0, 1]; the probabilities stay as they are.
-        scaler = MinMaxScaler().fit(codes)
-        scaler.scale_[-task.n_clusters :], scaler.min_[-task.n_clusters :] = 1, 0
-        model = {**weights_of(network.encoder), **scalings, "scale": scaler.scale_, "shift": scaler.min_}
+        model = {**weights_of(network.encoder), **scalings, **_unit_range(codes, task.n_clusters)}
         embedding = _to_unit_range(codes, model)
         if self.readout == "common":
             common = codes[:, -task.n_clusters :]
@@ -165,6 +174,13 @@ class MultiVAE(Method):
         encoder = Encoder(task, self)
         restore(encoder, model, context)
         return infer(encoder.codes, DeviceViews(rescale(task.views, model), context))
+
+
+def _unit_range(codes: np.ndarray, n_clusters: int) -> dict[str, np.ndarray]:
+    """The private means go to [0, 1]; the probabilities stay as they are."""
+    scaler = MinMaxScaler().fit(codes)
+    scaler.scale_[-n_clusters:], scaler.min_[-n_clusters:] = 1, 0
+    return {"scale": scaler.scale_, "shift": scaler.min_}
 
 
 def _to_unit_range(codes: np.ndarray, model: Model) -> np.ndarray:

@@ -14,6 +14,7 @@ from methods.base import Clustering, Context, Info, Method, Model, Task
 from methods.parts import autoencoders as shared
 from methods.parts.contrast import pooled_contrast, unit
 from methods.parts.readout import assign_rows, by_kmeans
+from methods.parts.snapshots import kmeans_labels
 from methods.parts.training import Batch, adam, descend
 
 EMBEDDING_WIDTH = 128
@@ -94,7 +95,8 @@ class Scm(Method):
         data, scalings = shared.unit_views(task, context)
         network = Network(task.widths, self.hidden, self.code).to(context.device)
         optimizer = adam(network.parameters(), self.lr)
-        for _ in context.epochs(self.steps):
+        labels = kmeans_labels(network, data, task.n_clusters, context.seed)
+        for _ in context.epochs(self.steps, labels=labels):
             rows = torch.as_tensor(context.rng.choice(len(data), min(self.batch_size, len(data)), False))
             with context.autocast():
                 loss = self.loss(network, data[rows])

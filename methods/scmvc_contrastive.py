@@ -11,6 +11,7 @@ from methods.parts import autoencoders as shared
 from methods.parts.contrast import anchored_contrast, unit
 from methods.parts.mlp import mlp
 from methods.parts.readout import assign_rows, by_kmeans
+from methods.parts.snapshots import kmeans_labels
 from methods.parts.training import Batch, adam
 
 FUSION_WIDTH, EMBEDDING_WIDTH = 256, 20
@@ -61,6 +62,7 @@ class ContrastiveScmvc(Method):
         "lr": 3e-3,
     }
     search_space = {"epochs": (10, 20, 50, 100), "temperature": (0.5, 1.0)}
+    later_settings = ("epochs", "temperature")
 
     hidden: shared.Hidden = (500, 500, 2000)
     code: shared.Code = 64
@@ -84,7 +86,8 @@ class ContrastiveScmvc(Method):
 
         optimizer = adam(network.parameters(), self.lr)
         schedule = self.model_dump(include={"pretrain_epochs", "epochs", "batch_size"})
-        shared.pretrain_then_contrast(autoencoders, loss, optimizer, data, context, **schedule)
+        labels = kmeans_labels(network, data, task.n_clusters, context.seed)
+        shared.pretrain_then_contrast(autoencoders, loss, optimizer, data, context, labels, **schedule)
         return by_kmeans(network, data, scalings, task.n_clusters, context.seed, RESTARTS)
 
     def predict(self, model: Model, task: Task, context: Context) -> np.ndarray:

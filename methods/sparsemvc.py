@@ -13,7 +13,8 @@ from methods.parts import autoencoders as shared
 from methods.parts.contrast import anchored_contrast, unit
 from methods.parts.mlp import mlp
 from methods.parts.readout import assign_rows, by_kmeans
-from methods.parts.training import Batch, adam, train
+from methods.parts.snapshots import kmeans_labels
+from methods.parts.training import Batch, adam
 
 FUSION_WIDTH, EMBEDDING_WIDTH = 256, 20
 TARGET_ACTIVITY, DENSE_BELOW = 0.05, 0.01
@@ -118,6 +119,7 @@ class SparseMvc(Method):
         "restarts": 5,
     }
     search_space = {"attention": ("redrawn", "learned"), "epochs": (100, 300, 1000)}
+    later_settings = ("epochs", "temperature", "restarts")
 
     hidden: shared.Hidden = (500, 500, 2000)
     code: shared.Code = 64
@@ -159,11 +161,18 @@ class SparseMvc(Method):
             fused, views = network.fuse(codes), unit(network.head(codes[:-1]))
             return loss + sum(anchored_contrast(fused, view, self.temperature) for view in views) / len(views)
 
-        size = self.rows_per_step(task.n_samples)
-        epochs = self.epochs or (300 if task.n_samples < LONG_SCHEDULE_FROM else 1000)
-        stages = ("pretrain", autoencoding, self.pretrain_epochs), ("contrast", with_contrast, epochs)
-        for stage, loss, count in stages:
-            train(loss, optimizer, data, context, epochs=count, batch_size=size, stage=stage, drop_last=True)
+        shared.pretrain_then_contrast(
+            network.autoencoders,
+            with_contrast,
+            optimizer,
+            data,
+            context,
+            kmeans_labels(network, data, task.n_clusters, context.seed),
+            pretrain_epochs=self.pretrain_epochs,
+            epochs=self.epochs or (300 if task.n_samples < LONG_SCHEDULE_FROM else 1000),
+            batch_size=self.rows_per_step(task.n_samples),
+            first_loss=autoencoding,
+        )
         return by_kmeans(network, data, scalings, task.n_clusters, context.seed, self.restarts)
 
     def predict(self, model: Model, task: Task, context: Context) -> np.ndarray:

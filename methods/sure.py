@@ -13,6 +13,7 @@ from methods.base import Clustering, Context, Info, Method, Model, Task
 from methods.parts import autoencoders as shared
 from methods.parts.mlp import mlp
 from methods.parts.recovery import Recovering, mean_of_present, whole_rows
+from methods.parts.snapshots import evaluating
 from methods.parts.training import Batch, DeviceViews, adam, descend
 
 DROPOUT = 0.2
@@ -138,7 +139,16 @@ class Sure(Method):
         optimizer = adam(network.parameters(), self.lr)
         margin, robust_from = network.first_margin(data, self.batch_size), None
 
-        for epoch in context.epochs(self.epochs):
+        def choose_donors() -> None:
+            with evaluating(network):
+                network.donors = network.codes(data[donor_rows])
+
+        def labels() -> np.ndarray:
+            # No loss reads the donors.
+            choose_donors()
+            return network.labels(task, context)
+
+        for epoch in context.epochs(self.epochs, labels=labels):
             values, gaps = [], []
             for rows in data.shuffled_rows(self.batch_size, drop_last=True):
                 with context.autocast():
@@ -150,8 +160,7 @@ class Sure(Method):
             if robust_from is None and negative_distance >= margin:
                 robust_from = epoch + 1
 
-        with torch.no_grad():
-            network.donors = network.eval().codes(data[donor_rows])
+        choose_donors()
         found = network.cluster(task, context)
         return replace(found, details={"margin": margin, "robust_from_epoch": robust_from})
 

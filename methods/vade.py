@@ -13,7 +13,9 @@ from torch import Tensor, nn
 from methods.base import Clustering, Context, Info, Model, Task
 from methods.parts.memberships import SoftMethod, read_out
 from methods.parts.mlp import mlp
+from methods.parts.pretraining import pretrain
 from methods.parts.scalings import rescale
+from methods.parts.snapshots import head_labels, kmeans_labels
 from methods.parts.training import Batch, DeviceViews, adam, descend, infer, restore, train, weights_of
 from methods.parts.variational import Gaussian, decodable_data, summed_errors
 
@@ -128,6 +130,7 @@ class VaDE(SoftMethod):
     )
     quick = {"pretrain_epochs": 25, "epochs": 10, "batch_size": 50, "hidden": (128,)}
     search_space = {"feature_weight": (0.5, 1.0, 5.0), "latent": (10, 20)}
+    later_settings = ("epochs", "lr", "mixture_lr")
 
     pretrain_epochs: int = Field(default=50, ge=1, description="Passes of the plain autoencoder.")
     epochs: int = Field(default=150, ge=1, description="Passes on the variational bound.")
@@ -152,7 +155,8 @@ class VaDE(SoftMethod):
         network = Network(task, self).to(context.device)
         clusterer = network.clusterer
         weights = [*clusterer.encoder.parameters(), *network.decoder.parameters()]
-        train(
+        first_stage = partial(
+            train,
             partial(autoencoder_loss, network),
             adam(weights, PRETRAIN_LR),
             data,
@@ -161,13 +165,15 @@ class VaDE(SoftMethod):
             batch_size=self.batch_size,
             stage="pretrain",
         )
+        pretrain(first_stage, context, network)
         clusterer.prior.start_at(infer(clusterer.means, data), context)
 
         optimizer = adam(weights, self.lr, ADAM_EPSILON)
         mixture_lr = self.mixture_lr or (2e-3 if all(view.image_shape for view in task.views) else 2e-5)
         optimizer.add_param_group({"params": clusterer.prior.parameters(), "lr": mixture_lr})
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, decay)
-        for _ in context.epochs(self.epochs):
+        labels = head_labels(clusterer, lambda: map(clusterer.probabilities, data.in_order()))
+        for _ in context.epochs(self.epochs, labels=labels):
             losses = []
             for rows in data.shuffled_rows(self.batch_size):
                 with context.autocast():
@@ -176,6 +182,8 @@ class VaDE(SoftMethod):
             schedule.step()
             context.log(loss=torch.stack(losses).mean())
 
+        by_features = kmeans_labels(clusterer, data, task.n_clusters, context.seed, clusterer.means)
+        context.snapshot(by_features, "kmeans")
         model = {**weights_of(clusterer), **scalings}
         found = read_out(map(clusterer.probabilities, data.in_order()), len(data), model)
         return replace(found, embedding=infer(clusterer.means, data))

@@ -1,6 +1,7 @@
 """An autoencoder for each view, its pretraining, and the settings of the methods built on them."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -9,7 +10,9 @@ from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
 from methods.base import Context, Task
+from methods.context import Labels
 from methods.parts.mlp import mlp
+from methods.parts.pretraining import pretrain
 from methods.parts.scalings import rescale, scaling_arrays, unit_interval
 from methods.parts.training import Batch, DeviceViews, train
 
@@ -63,18 +66,21 @@ def pretrain_then_contrast(
     optimizer: torch.optim.Optimizer,
     data: DeviceViews,
     context: Context,
+    labels: Labels,
     *,
     pretrain_epochs: int,
     epochs: int,
     batch_size: int,
+    first_loss: Callable[[Batch], Tensor] | None = None,
 ) -> None:
-    """Reconstruction alone, then `loss`, with one optimiser throughout."""
+    """Reconstruction or `first_loss`, then `loss` with snapshots of `labels`. One optimiser serves both."""
 
     def reconstruction(batch: Batch) -> Tensor:
         return autoencoders.reconstruction(batch, autoencoders.encode(batch))
 
-    stages = ("pretrain", reconstruction, pretrain_epochs), ("contrast", loss, epochs)
-    for stage, goal, count in stages:
-        train(
-            goal, optimizer, data, context, epochs=count, batch_size=batch_size, stage=stage, drop_last=True
-        )
+    stage = partial(
+        train, optimizer=optimizer, data=data, context=context, batch_size=batch_size, drop_last=True
+    )
+    first = partial(stage, first_loss or reconstruction, epochs=pretrain_epochs, stage="pretrain")
+    pretrain(first, context, autoencoders, optimizer)
+    stage(loss, epochs=epochs, stage="contrast", labels=labels)

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from methods.base import Clustering, Context, Declined, Model, Task, Views
 from methods.parts.centres import kmeans, nearest_centre
+from methods.parts.snapshots import evaluating, rough_kmeans
 from methods.parts.training import INFERENCE_ROWS, DeviceViews, restore, weights_of
 
 
@@ -26,6 +27,10 @@ class Recovering(nn.Module):
         model = {**weights_of(self), "centres": centres}
         return Clustering(nearest_centre(embedding, centres), model, embedding)
 
+    def labels(self, task: Task, context: Context) -> np.ndarray:
+        """For a snapshot."""
+        return rough_kmeans(self._embed(task, context), task.n_clusters, context.seed)
+
     def assign(self, model: Model, task: Task, context: Context) -> np.ndarray:
         """For a fresh network, of the shape that was trained."""
         self._drop_training_only()
@@ -36,12 +41,11 @@ class Recovering(nn.Module):
         for name in self.training_only:
             self.set_submodule(name, nn.Identity())
 
-    @torch.no_grad()
     def _embed(self, task: Task, context: Context) -> np.ndarray:
-        self.eval()
         data = DeviceViews(task.views, context)
         masks = torch.tensor(task.present, device=data.device).T.split(INFERENCE_ROWS, dim=1)
-        return np.concatenate([self(*chunk).cpu().numpy() for chunk in zip(data.in_order(), masks)])
+        with evaluating(self):
+            return np.concatenate([self(*chunk).cpu().numpy() for chunk in zip(data.in_order(), masks)])
 
 
 def whole_rows(task: Task) -> Views:

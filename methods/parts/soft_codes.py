@@ -90,6 +90,7 @@ class SoftCodes(Recovering):
             context.warn("absent views come from untrained predictors: set warmup_epochs below epochs")
 
         optimizer, warmup = adam(self.to(context.device).parameters(), lr), min(warmup, epochs)
+        scaled = _scaled(task, scalings)
         for stage, count, predict in ("warmup", warmup, False), ("train", epochs - warmup, True):
             loss = partial(self.loss, predict=predict)
             train(
@@ -101,8 +102,10 @@ class SoftCodes(Recovering):
                 batch_size=batch_size,
                 stage=stage,
                 drop_last=True,
+                labels=partial(self.labels, scaled, context),
+                snapshots=5,
             )
-        found = self.cluster(_scaled(task, scalings), context)
+        found = self.cluster(scaled, context)
         return replace(found, model={**(found.model or {}), **scalings})
 
     def assign(self, model: Model, task: Task, context: Context) -> np.ndarray:

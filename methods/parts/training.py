@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from methods.base import Context, Model, Views
+from methods.context import SNAPSHOTS, Labels
 
 RESIDENT_BYTES = 2**30
 INFERENCE_ROWS = 1024
@@ -78,9 +79,11 @@ def train(
     batch_size: int,
     stage: str = "train",
     drop_last: bool = False,
+    labels: Labels | None = None,
+    snapshots: int = SNAPSHOTS,
 ) -> None:
-    """Shuffled epochs on `loss`, logging each epoch's mean."""
-    for _ in context.epochs(epochs, stage):
+    """Shuffled epochs on `loss`, logging each epoch's mean and taking snapshots of `labels`."""
+    for _ in context.epochs(epochs, stage, labels, snapshots):
         values = []
         for rows in data.shuffled_rows(batch_size, drop_last):
             with context.autocast():

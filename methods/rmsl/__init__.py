@@ -1,5 +1,7 @@
 """RMSL: reciprocal multi-layer subspace learning. Samples are columns here, as in the paper."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from pydantic import Field
@@ -12,6 +14,7 @@ from methods.base import Clustering, Context, Info, Method, Task, View
 from methods.parts.centres import kmeans
 from methods.parts.eigenvectors import normalise_in_place, top_eigenvectors
 from methods.parts.joining import joined
+from methods.parts.snapshots import rough_kmeans
 from methods.rmsl.low_rank import (
     cap_singular_values,
     low_rank_representation,
@@ -85,15 +88,22 @@ class RMSL(Method):
 
     def fit(self, task: Task, context: Context) -> Clustering:
         rows = np.sort(context.rng.permutation(task.n_samples)[: self._fitted_rows(task)])
-        common = self._common_representation(task.take(rows), context).abs()
-        graph = normalise_in_place((common + common.T).cpu().numpy())
-        start = context.rng.standard_normal((len(rows), task.n_clusters))
-        embedding = normalize(top_eigenvectors(graph, start))
-        if len(rows) < task.n_samples:
-            embedding = _extend(embedding, rows, task)
+
+        def embed(common: Tensor) -> np.ndarray:
+            graph = normalise_in_place((common.abs() + common.abs().T).cpu().numpy())
+            start = context.rng.standard_normal((len(rows), task.n_clusters))
+            embedding = normalize(top_eigenvectors(graph, start))
+            return _extend(embedding, rows, task) if len(rows) < task.n_samples else embedding
+
+        def labels(common: Tensor) -> np.ndarray:
+            return rough_kmeans(embed(common), task.n_clusters, context.seed)
+
+        embedding = embed(self._common_representation(task.take(rows), context, labels))
         return Clustering(kmeans(embedding, task.n_clusters, context.seed, RESTARTS)[0], embedding=embedding)
 
-    def _common_representation(self, task: Task, context: Context) -> Tensor:
+    def _common_representation(
+        self, task: Task, context: Context, labels: Callable[[Tensor], np.ndarray] | None = None
+    ) -> Tensor:
         """C (n x n), with which the latent code H represents itself: H is close to HC."""
         starts = context.epochs(len(task.views), "start")
         branches = [Branch(task.views[position], self, context.device) for position in starts]
@@ -101,7 +111,9 @@ class RMSL(Method):
         common = torch.zeros(task.n_samples, task.n_samples, device=context.device)
         constraint = NuclearNorm(torch.zeros_like(common), self.beta)
         mu = self.first_penalty
-        for _ in context.epochs(self.epochs):
+        # The constraints usually hold, and end the fit, before half of the rounds.
+        rounds = context.epochs(self.epochs, labels=labels and (lambda: labels(common)), snapshots=20)
+        for _ in rounds:
             for branch in branches:
                 branch.train_network(latent)
             latent, loss = self.descend(latent, common, branches)

@@ -12,6 +12,7 @@ from methods.parts.linear_heads import Centring, LinearHead, embedding_scale
 from methods.parts.memberships import SoftMethod, read_out
 from methods.parts.mlp import mlp
 from methods.parts.scalings import rescale, scaling_arrays
+from methods.parts.snapshots import head_labels
 from methods.parts.training import Batch, DeviceViews, adam, restore, train, weights_of
 from methods.sagl.entmax import entmax15
 
@@ -107,7 +108,8 @@ class Sagl(SoftMethod):
             return pseudo_label + self.alpha * diversity + self.beta * consistency
 
         optimizer = adam(network.parameters(), self.lr)
-        train(loss, optimizer, data, context, epochs=self.epochs, batch_size=self.batch_size)
+        labels = head_labels(network, lambda: network.probabilities(data, self.batch_size))
+        train(loss, optimizer, data, context, epochs=self.epochs, batch_size=self.batch_size, labels=labels)
         model = {**weights_of(network), **scalings}
         return read_out(network.probabilities(data, self.batch_size), len(data), model)
 

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from functools import partial
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 import torch
@@ -14,7 +14,9 @@ from methods.base import Clustering, Context, Info, Method, Model, Task, View
 from methods.parts.centres import kmeans, nearest_centre
 from methods.parts.convolutions import ConvDecoder, ConvEncoder
 from methods.parts.mlp import mlp
+from methods.parts.pretraining import pretrain
 from methods.parts.scalings import rescale
+from methods.parts.snapshots import kmeans_labels
 from methods.parts.training import Batch, DeviceViews, adam, infer, restore, train, weights_of
 from methods.parts.variational import Gaussian, ViewNetworks, decodable_data
 from methods.sumvc import bounds
@@ -77,6 +79,8 @@ class Network(nn.Module):
 class Variational(Method):
     """What the two methods share. They differ in `learn`."""
 
+    stage_snapshots: ClassVar[int] = 10
+
     loss: Literal["paper", "released"] = Field(
         default="paper",
         description="`paper`: equation 11, with trained class means. `released`: the authors' code, whose "
@@ -123,6 +127,7 @@ class Variational(Method):
     def stage(
         self, network: Network, data: DeviceViews, context: Context, epochs: int, beta: float | None = None
     ) -> None:
+        n_clusters = network.class_means.shape[1]
         train(
             partial(self.objective, network, beta=beta),
             adam(network.parameters(), self.lr),
@@ -131,6 +136,8 @@ class Variational(Method):
             epochs=epochs,
             batch_size=self.batch_size,
             stage="consistency" if beta is None else "sufficiency",
+            labels=kmeans_labels(network, data, n_clusters, context.seed, network.encoder.means),
+            snapshots=self.stage_snapshots,
         )
 
     def fit(self, task: Task, context: Context) -> Clustering:
@@ -190,6 +197,8 @@ class SUMVC(Variational):
     )
     quick = {**SCMVC.quick, "pretrain_epochs": 8, "epochs": 8}
     search_space = {"gamma": (0.01, 0.1, 1.0), "beta": (0.01, 0.1, 1.0)}
+    later_settings = ("beta", "epochs")
+    stage_snapshots = 5
 
     beta: float = Field(default=0.1, ge=0, description="Weight of L_suf; 0 drops the term.")
     pretrain_epochs: int = Field(default=200, ge=0, description="Passes of the first stage, which is SCMVC.")
@@ -197,7 +206,7 @@ class SUMVC(Variational):
 
     def learn(self, network: Network, data: DeviceViews, context: Context) -> None:
         if self.reconstruction or self.gamma:
-            self.stage(network, data, context, self.pretrain_epochs)
+            pretrain(partial(self.stage, network, data, context, self.pretrain_epochs), context, network)
         self.stage(network, data, context, self.epochs, self.beta)
 
 

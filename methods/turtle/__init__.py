@@ -13,6 +13,7 @@ from methods.parts.linear_heads import LinearHead, embedding_scale
 from methods.parts.memberships import SoftMethod, read_out
 from methods.parts.products import Products
 from methods.parts.scalings import rescale, scaling_arrays
+from methods.parts.snapshots import head_labels
 from methods.parts.training import DeviceViews, adam, descend, restore, weights_of
 from methods.turtle.probe import Factor, Probe, reused_factor
 
@@ -87,7 +88,8 @@ class Turtle(SoftMethod):
         probes = [new_probe(width, task.n_clusters, self.inner_lr, context) for width in task.widths]
 
         batches = self._batches(data, task.n_clusters, Products(context))
-        for step, batch in zip(context.epochs(self.steps), batches):
+        labels = head_labels(labeller, lambda: labeller.probabilities(data))
+        for step, batch in zip(context.epochs(self.steps, labels=labels), batches):
             by_view = labeller(batch)
             labelling = mean(by_view)
             targets, learnt = labelling.detach(), torch.zeros_like(labelling)

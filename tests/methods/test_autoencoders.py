@@ -42,7 +42,7 @@ def test_pretraining_comes_first_and_every_contrastive_batch_is_full():
 
     optimizer = adam(autoencoders.parameters(), 1e-2)
     schedule = {"pretrain_epochs": 20, "epochs": 2, "batch_size": 16}
-    pretrain_then_contrast(autoencoders, loss, optimizer, data, context, **schedule)
+    pretrain_then_contrast(autoencoders, loss, optimizer, data, context, None, **schedule)
 
     errors = [value for _, value in context.curves["pretrain/loss"]]
     assert list(context.curves) == ["pretrain/loss", "contrast/loss"]

@@ -16,6 +16,8 @@ N, K = 60, 3
 # Methods that are told class names need a CLIP model, and have their own contract tests.
 NAMES = [name for name, entry in catalogue().items() if not entry.info.uses_class_names]
 INDUCTIVE = [name for name in NAMES if catalogue()[name].info.inductive]
+TRAINED = [name for name in NAMES if "lr" in catalogue()[name].load().model_fields]
+PRETRAINED = [name for name in NAMES if catalogue()[name].load().later_settings]
 each_method = pytest.mark.parametrize("name", NAMES)
 
 
@@ -40,9 +42,9 @@ def tiny(name, **settings):
     return cls(**{**short, **cut, **settings})
 
 
-def outcome(method, views, seed=0):
+def outcome(method, views, context=None):
     """Everything that a fit lets out."""
-    context = Context(seed)
+    context = context or Context()
     result = method.run(Task.of(views, K), context)
     parts = [result.labels, result.embedding, *(result.model or {}).values(), *context.curves.values()]
     return [np.asarray(part).tobytes() for part in parts if part is not None]
@@ -93,9 +95,58 @@ def test_the_declaration_is_complete(name):
 @each_method
 def test_a_seed_fixes_the_result_whatever_ran_in_between(name):
     first = usual_outcome(name)
-    outcome(tiny(name), arrays(name), seed=1)
+    outcome(tiny(name), arrays(name), Context(seed=1))
 
     assert outcome(tiny(name), arrays(name)) == first
+
+
+def watched(**options):
+    """A context that takes snapshots, and the list that gets them."""
+    taken = []
+
+    def take(stage, epoch, labels):
+        taken.append((stage, epoch, labels().tolist()))
+
+    return Context(on_snapshot=take, **options), taken
+
+
+@pytest.mark.parametrize("name", [name for name in TRAINED if not name.startswith("msrl")])
+def test_snapshots_change_no_result_and_end_with_it(name):
+    # Its epochs are turns, and the tiny schedule has only one.
+    settings = {"turn_steps": 1} if name == "demvc" else {}
+    method, (context, taken) = tiny(name, **settings), watched()
+    found = outcome(method, arrays(name), context)
+
+    assert found == (outcome(method, arrays(name)) if settings else usual_outcome(name))
+    assert len({(stage, epoch) for stage, epoch, _ in taken}) == len(taken) >= 4
+    assert all(len(labels) == N and set(labels) <= set(range(K)) for *_, labels in taken)
+    assert taken[-1][2] == np.frombuffer(found[0], f"i{len(found[0]) // N}").tolist()
+
+
+@pytest.mark.parametrize("name", PRETRAINED)
+def test_a_first_stage_from_other_later_settings_gives_the_same_fit(name):
+    method, stored = tiny(name), io.BytesIO()
+    changes = {
+        key: value for each in method.later_settings for key, value in next(variations(name, each)).items()
+    }
+    other = tiny(name, **changes)
+
+    def train_and_keep(train):
+        np.savez(stored, allow_pickle=False, **(state := train()))
+        stored.seek(0)
+        return state
+
+    outcome(other, arrays(name), watched(keep_stage=train_and_keep)[0])
+    alone, taken_alone = watched()
+    stages = set()
+    sharing, taken = watched(
+        keep_stage=lambda train: dict(np.load(stored)), on_epoch=lambda stage, *_: stages.add(stage)
+    )
+
+    assert other.first_stage_settings() == method.first_stage_settings()
+    assert outcome(method, arrays(name), sharing) == outcome(method, arrays(name), alone)
+    assert taken == taken_alone and sharing.curves == alone.curves
+    assert next(iter(alone.curves)).partition("/")[0] not in stages
 
 
 @each_method
