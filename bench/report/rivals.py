@@ -10,10 +10,10 @@ from bench.report.leaderboard import data_sets_text, interval_text, leaderboard_
 from bench.report.metrics import Metric
 from bench.report.selection import Selection
 from bench.report.sheet import Entry, Sheet
-from bench.report.staleness import split_stale
 from bench.report.standings import Standings
 from bench.report.suite_filter import listed_by, placings_in
 from bench.store.record import AXES, Record
+from bench.store.selection.staleness import split_stale
 from bench.suites import Suite
 
 

@@ -10,13 +10,13 @@ from pathlib import Path
 from bench.corruptions import Asked, corruptions_named
 from bench.errors import InputError, unknown
 from bench.locations import REFERENCE
-from bench.report.contents import Contents, renamed
 from bench.report.grid import Grid, Placing
 from bench.report.metrics import Metric, metrics_named
-from bench.report.staleness import not_superseded, split_stale
 from bench.report.suite_filter import names_data, of_suite
 from bench.store.folder import Store
 from bench.store.record import DataFacts, Record
+from bench.store.selection.contents import Contents, renamed
+from bench.store.selection.staleness import not_superseded, split_stale
 from bench.suites import load_suite
 
 Names = str | Sequence[str] | None

@@ -17,10 +17,10 @@ from bench.files import atomic, fingerprint
 from bench.report.board import Cell
 from bench.report.grid import Grid, grouped
 from bench.report.metrics import METRICS, Metric
-from bench.report.staleness import split_stale
 from bench.report.statistics import Ranks
 from bench.store.folder import Store
 from bench.store.record import Record, settings_text
+from bench.store.selection.staleness import split_stale
 
 SCORE = "neighbour_agreement"
 log = logging.getLogger(__name__)

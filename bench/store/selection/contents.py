@@ -5,7 +5,7 @@ from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from bench.errors import InputError
-from bench.report.grid import grouped
+from bench.grouping import grouped
 from bench.store.record import Record, Request
 
 SHORT_DIGEST = 6

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 
-from bench.report.grid import grouped
+from bench.grouping import grouped
 from bench.revisions import is_current
 from bench.store.record import Record
 
@@ -14,9 +14,9 @@ def split_stale(records: Iterable[Record]) -> tuple[list[Record], list[Record]]:
     for runs in grouped(records, lambda record: (record.method, record.method_file)):
         newest = _newest_revision(runs)
         valid: list[Record] = []
-        for own in grouped(runs, lambda record: record.revision):
-            known = is_current(own[0])
-            (valid if (own[0].revision == newest if known is None else known) else stale).extend(own)
+        for run in runs:
+            known = is_current(run)
+            (valid if (run.revision == newest if known is None else known) else stale).append(run)
         # Releases hash a user's file differently, so the same code may have run under two revisions.
         last = _newest_revision(valid) if valid else None
         redone = {_work(run) for run in valid if run.revision == last}
