@@ -21,6 +21,9 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
         "--encode", type=names, metavar="auto|COLUMN,...", help="make features of categories and free text"
     )
     data.add_argument(
+        "--drop", type=names, metavar="PATTERN,...", help="columns to leave out, by name or with wildcards"
+    )
+    data.add_argument(
         "--prompts", type=Path, metavar="FILE", help="class names and prompts, for clip_zero_shot and lafter"
     )
     add_file_options(parser)
@@ -31,6 +34,20 @@ def add_file_options(parser: argparse.ArgumentParser) -> None:
     files.add_argument("--data-dir", type=Path, metavar="DIR", help="where the files of named data sets are")
     files.add_argument("--subset", metavar="NAME", help="which data set of a feature folder to read")
     files.add_argument("--id-column", metavar="NAME", help="the column of row ids: name, number or 'none'")
+    files.add_argument("--id-pattern", metavar="REGEX", help="the part of an id that counts")
+    files.add_argument(
+        "--annotations", type=names, metavar="FILE|COLUMN,...", help="what describes the rows and is no view"
+    )
+    files.add_argument(
+        "--batch", metavar="COLUMN", help="an annotation whose effect is taken out of the views"
+    )
+    files.add_argument("--layer", metavar="NAME", help="the layer of an AnnData to read instead of X")
+    files.add_argument(
+        "--skip-unreadable",
+        action="store_true",
+        default=None,
+        help="go on without damaged images, and list them",
+    )
     _add_choice(files, "header", "whether tables start with a row of column names")
     _add_choice(files, "decimal", "the decimal mark of text tables")
     _add_choice(files, "samples_in", "whether a matrix holds one sample a row or a column")

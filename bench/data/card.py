@@ -61,6 +61,7 @@ class Card(Strict):
     OPTIONS: ClassVar[set[str]] = {
         *("subset", "id_column", "header", "decimal", "samples_in"),
         *("rows", "fill", "encode", "mask", "fold"),
+        *("annotations", "batch", "drop", "layer", "id_pattern", "skip_unreadable"),
     }
     """The keys that stand for options of the same name."""
 
@@ -99,3 +100,9 @@ class Card(Strict):
     encode: str | list[str] | None = None
     mask: str | None = None
     fold: PositiveInt | None = None
+    annotations: str | list[str] | None = None
+    batch: str | None = None
+    drop: str | list[str] | None = None
+    layer: str | None = None
+    id_pattern: str | None = None
+    skip_unreadable: bool | None = None

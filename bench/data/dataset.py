@@ -36,6 +36,8 @@ class Split:
     """Until they are encoded: for each view, the texts that its columns of text index."""
     annotations: "pd.DataFrame | None" = None
     """What describes the rows rather than measures them, a row for each. No method sees it."""
+    texts: "pd.DataFrame | None" = None
+    """The columns of text that became features, as they were typed."""
 
     def __len__(self) -> int:
         return len(self.views[0] if self.images is None else self.images)
@@ -84,6 +86,23 @@ class Dataset:
     """By view, where text became features."""
     rules: Sequence[str] = ()
     """Each view's scaling as it was asked for, which may be "auto"."""
+    batch: str | None = None
+    """The annotation whose effect is taken out of the views."""
+    layer: str | None = None
+    """Of an AnnData, if another than X was read."""
+
+    def __repr__(self) -> str:
+        rows = f"{len(self.train):,} rows" + (
+            "" if self.test is None else f" and {len(self.test):,} to score"
+        )
+        views = ", ".join(f"{facts.name} ({facts.width:,})" for facts in self.view_facts)
+        labels = f"{len(self.class_names)} classes" if self.class_names else "no labels"
+        return f"<Dataset {self.name!r}: {rows}; views {views}; {labels}>"
+
+    @property
+    def views(self) -> dict[str, View]:
+        """The scaled views of the rows to fit, by name. `numpy.asarray` makes an array of one."""
+        return {view.name: view for view in self.train.views}
 
     @property
     def protocol(self) -> Protocol:
@@ -119,7 +138,7 @@ class Dataset:
 
     @cached_property
     def digest(self) -> str:
-        """A hash of the unscaled views, the labels and the ids. Neither name nor path is in it."""
+        """A hash of the unscaled views, labels, ids and batches. Neither name nor path is in it."""
         content = [
             {
                 "views": [view_digest(view) for view in split.views],
@@ -131,7 +150,9 @@ class Dataset:
         ]
         prompts = [self.prompts_digest] if self.prompts_digest else []
         encoded = [encoding.names for encoding in self.encodings.values()]
-        return fingerprint([content, list(self.class_names), *prompts, *encoded])
+        notes = [split.annotations for split in self.splits if self.batch]
+        batches = [list(map(str, frame[self.batch])) for frame in notes if frame is not None]
+        return fingerprint([content, list(self.class_names), *prompts, *encoded, *batches])
 
 
 def _kind(view: View) -> str:

@@ -37,6 +37,7 @@ class Part:
     """Which rows have the view, if not all do."""
     mask: np.ndarray | None = None
     """Which rows have which of the views in use, as `--mask` gives it."""
+    annotations: dict[str, Any] = field(default_factory=dict)
     backbone: str | None = None
     scaling: str | None = None
     """Where the automatic rule is not to choose."""

@@ -1,5 +1,6 @@
 """What the user asked of a data set. Light enough for `--help` to import."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any, Literal, get_args
 from bench.data.formats import FORMATS, UNREADABLE
 from bench.errors import InputError, unknown
 
-Rule = Literal["auto", "none", "standard", "minmax", "unit_rows", "pixels", "log_counts", "clr"]
+Rule = Literal["auto", "none", "standard", "minmax", "unit_rows", "pixels", "log_counts", "clr", "lsi"]
 
 CHOICES: dict[str, tuple[str, ...]] = {
     "split": ("train", "test"),
@@ -41,6 +42,14 @@ class Request:
     fill: str | None = None
     encode: Sequence[str] | None = None
     """Columns, or "auto" for all that hold text."""
+    annotations: Sequence[Any] | None = None
+    """Files, columns or data frames that describe the rows. With "none", no other column is taken for one."""
+    batch: str | None = None
+    drop: Sequence[str] | None = None
+    """Columns, by name or with wildcards."""
+    layer: str | None = None
+    id_pattern: str | None = None
+    skip_unreadable: bool | None = None
     mask: Path | str | None = None
     """A file, a key, or "none"."""
     fold: int | None = None
@@ -60,6 +69,10 @@ class Request:
             raise InputError("--mask names a file or an array in the data; in memory, add a view called mask")
         if self.fold is not None and not (isinstance(self.fold, int) and self.fold >= 1):
             raise InputError(f"--fold counts the masks from 1, so it cannot be {self.fold!r}")
+        try:
+            re.compile(self.id_pattern or "")
+        except re.error as error:
+            raise InputError(f"--id-pattern {self.id_pattern!r} is no regular expression: {error}") from None
         if self.data_dir is not None and not self.data_dir.is_dir():
             raise InputError(f"--data-dir {self.data_dir} is not a folder")
 
@@ -70,9 +83,11 @@ class Request:
         for option in options.keys() - known:
             raise unknown("option", option, known)
         options = dict(options)
-        for option in ("views", "encode"):
-            if isinstance(options.get(option), str):
-                options[option] = [name.strip() for name in options[option].split(",")]
+        for option in ("views", "encode", "annotations", "drop"):
+            if isinstance(given := options.get(option), str):
+                options[option] = [name.strip() for name in given.split(",")]
+            elif isinstance(given, Path) or hasattr(given, "iloc"):
+                options[option] = [given]
         if isinstance(options.get("header"), bool):
             options["header"] = "yes" if options["header"] else "no"
         if isinstance(options.get("id_column"), int):

@@ -35,6 +35,9 @@ def annotation_part(table: Table, request: Request, keyed: bool) -> Part:
     """Of a table about the rows: their labels, if it has them, and their ids."""
     part = Part(table.where)
     rest = _take_label_column(table, part, take_ids(table, part, request, keyed), request)
+    part.annotations = {
+        table.header[at] if table.header else str(at + 1): table.columns[at].to_numpy() for at in rest
+    }
     if part.labels is None:
         names = f" ({', '.join(map(table.column_name, rest[:8]))})" if table.header and rest else ""
         advice = "; --labels takes a column of it" if request.labels is None else ""

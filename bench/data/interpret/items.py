@@ -33,6 +33,8 @@ class Item(NamedTuple):
     describes_rows: bool = False
     """Whether the file itself says that this table is no view."""
 
+    scaling: str | None = None
+
     def has(self, column: str) -> bool:
         return self.table is not None and find_name(column, self.table.header or ()) is not None
 
@@ -71,12 +73,14 @@ def _annotated_items(entries: list[Entry], where: str, request: Request) -> dict
     items = {}
     for entry in entries:
         own = f"{where}: {entry.name}"
+        if entry.values is None:
+            continue
         if not entry.is_array:
             items[entry.name] = Item(own, tables_of([entry], own, request)[entry.name], describes_rows=True)
         elif find_name(entry.name, request.views or ()) or not (
-            entry.is_text or hints.PLOT_NAME.search(entry.name)
+            entry.role != "view" or entry.is_text or hints.PLOT_NAME.search(entry.name)
         ):
-            items[entry.name] = Item(own, None, entry.values, entry.ids, entry.columns)
+            items[entry.name] = Item(own, None, entry.values, entry.ids, entry.columns, scaling=entry.scaling)
     return items
 
 
@@ -146,7 +150,7 @@ def view_part(item: Item, name: str, request: Request, keyed: bool) -> Part:
                 f"{item.where}: duplicate id {ids[second]!r}; --id-column none matches rows by position"
             )
         view = as_view(array, name, item.where)
-        return Part(item.where, view, ids=ids, columns=item.columns, scaling=LIKELY_COUNTS)
+        return Part(item.where, view, ids=ids, columns=item.columns, scaling=item.scaling or LIKELY_COUNTS)
     if request.samples_in == "columns" and array.ndim:
         array = array.T if sparse.issparse(array) else np.moveaxis(array, -1, 0)
     return Part(item.where, as_view(array, name, item.where))

@@ -91,6 +91,8 @@ def assemble(chosen: list[Rows], source: Source) -> Dataset:
         n_clusters=card.n_clusters or (None if other_labels else card.n_classes),
         source=source.where,
         note=card.note,
+        batch=request.batch,
+        layer=request.layer,
         empty_cells=sum((Counter(counts) for _, counts in found), Counter()),
         warnings=list(dict.fromkeys(source.warnings)),
         findings=list(dict.fromkeys(source.findings)),

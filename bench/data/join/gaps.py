@@ -52,6 +52,7 @@ def without_absent(rows: Rows, source: Source) -> tuple[Split, dict[str, int]]:
 
     labels = None if rows.labels is None else rows.labels.labels
     split = Split([part.features for part in parts], labels, rows.ids, rows.images).without(present)
+    split = replace(split, annotations=rows.annotations)
     if not kept.all():
         source.findings.append(f"--rows shared leaves out {np.sum(~kept):,} of {rows.n:,} rows")
         split = _only(split, np.flatnonzero(kept))
@@ -132,4 +133,7 @@ def _only(split: Split, rows: np.ndarray) -> Split:
         [view.take(rows) for view in split.views],
         None if split.labels is None else split.labels[rows],
         [str(row) if split.ids is None else split.ids[row] for row in rows],
+        annotations=None
+        if split.annotations is None
+        else split.annotations.iloc[rows].reset_index(drop=True),
     )

@@ -23,6 +23,7 @@ class Rows:
     labels: Part | None
     ids: list[str] | None
     images: Sequence[Any] | None
+    annotations: Any = None
 
 
 def match_splits(parts: Sequence[Part], source: Source) -> dict[str, Rows]:
@@ -43,6 +44,7 @@ def match_splits(parts: Sequence[Part], source: Source) -> dict[str, Rows]:
 def _match(parts: list[Part], source: Source) -> Rows:
     """Rows come in the order of the first part that has ids."""
     lists = [part for part in parts if part.view is None and part.labels is None and part.images is None]
+    about = [part for part in parts if part.annotations]
     known = [name for part in parts if part.view is not None and not part.counted for name in part.ids or ()]
     parts = [_without_header(part, known, len(parts[0]), source) for part in parts if part not in lists]
     ids, found = orders(parts, source)
@@ -69,7 +71,17 @@ def _match(parts: list[Part], source: Source) -> Rows:
         raise InputError(
             f"{lists[0].where} has {len(ids)} ids, {len(set(ids))} of them distinct, for {n} rows"
         )
-    return Rows(n, views, labelled[-1] if labelled else None, ids, images)
+    return Rows(n, views, labelled[-1] if labelled else None, ids, images, _annotations(about, ids, n))
+
+
+def _annotations(parts: list[Part], ids: list[str] | None, n: int) -> Any:
+    if not parts:
+        return None
+    import pandas as pd
+
+    frames = [pd.DataFrame(part.annotations, index=part.ids if ids else None) for part in parts]
+    found = [frame.reindex(ids if ids and part.ids else range(n)) for frame, part in zip(frames, parts)]
+    return pd.concat([frame.reset_index(drop=True) for frame in found], axis=1)
 
 
 def _without_header(part: Part, ids: Sequence[str] | None, n: int, source: Source) -> Part:

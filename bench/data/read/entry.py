@@ -1,7 +1,7 @@
 """What a reader returns: named arrays and tables."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +17,12 @@ class Entry:
     ids: list[str] | None = None
     columns: list[str] | None = None
     """With `ids`, the names that the file itself gives to the array's rows and columns."""
+    scaling: str | None = None
+    """The rule that suits it, where the file tells what was measured."""
+    role: Literal["view", "annotation", "left out"] = "view"
+    """Of an entry with `ids`, unless `--views` names it."""
+    reason: str = ""
+    """Why it is left out."""
     warning: str = ""
 
     @property
