@@ -47,7 +47,8 @@ def test_datasets_holds_no_python_that_could_shadow_hugging_faces_package():
 
 @pytest.mark.parametrize("package", FORBIDDEN)
 def test_no_import_points_upward(package):
-    assert not importers(package, FORBIDDEN[package])
+    # The estimator reads its input with `bench.load`, so that frames are joined by one rule.
+    assert set(importers(package, FORBIDDEN[package])) <= {ROOT / "methods" / "estimator.py"}
 
 
 def test_only_tracking_knows_mlflow():

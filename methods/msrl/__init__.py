@@ -15,9 +15,11 @@ from torch import Tensor, nn
 
 from methods.base import Clustering, Context, Info, Model, Task
 from methods.msrl.attention import attend
+from methods.msrl.balance import CHECK_EPOCHS, Balance, collapsed
 from methods.parts.linear_heads import Centring, LinearHead, embedding_scale
 from methods.parts.memberships import SoftMethod, read_out
 from methods.parts.scalings import rescale, scaling_arrays
+from methods.parts.snapshots import head_labels
 from methods.parts.training import Batch, DeviceViews, adam, descend, restore, weights_of
 
 Step = Callable[[DeviceViews, Tensor], Any]
@@ -27,7 +29,7 @@ Step = Callable[[DeviceViews, Tensor], Any]
 class Network(nn.Module):
     def __init__(self, widths: Sequence[int], n_clusters: int, dropout: float = 0.0) -> None:
         super().__init__()
-        self.dropout = dropout
+        self.dropout, self.balance = dropout, Balance(n_clusters)
         self.heads = nn.ModuleList(LinearHead(width, n_clusters) for width in widths)
         xavier_bound = (6 / (2 * n_clusters + 1)) ** 0.5
         self.vectors = nn.Parameter(torch.empty(len(widths), 2, n_clusters).uniform_(-1, 1) * xavier_bound)
@@ -46,11 +48,15 @@ class Network(nn.Module):
         return (self(batch).exp().mean(dim=0) for batch in data.in_order(batch_size))
 
 
-def loss_terms(logs: Tensor, released: bool) -> Tensor:
+def pseudo_labels(logs: Tensor, boost: Tensor | float) -> Tensor:
+    return (logs.exp().mean(dim=0) * boost).argmax(dim=1)  # 7, 8
+
+
+def loss_terms(logs: Tensor, released: bool, boost: Tensor | float = 1) -> Tensor:
     """The pseudo-label, diversity and consistency terms, as the paper has them or as its code does."""
     shares = logs.exp()
     views, rows, _ = logs.shape
-    labels = shares.mean(dim=0).argmax(dim=1)[None, :, None]  # 7, 8
+    labels = pseudo_labels(logs, boost)[None, :, None]
     diversity = -torch.special.entr(shares.mean(dim=1).clamp_min(1e-30)).sum()  # 10, 11
     cross_entropies = -shares.flatten(1) @ logs.flatten(1).T / rows  # 13, for each pair of views
     if released:
@@ -72,10 +78,13 @@ class Msrl(SoftMethod):
     info = Info(
         name="msrl",
         source="Chen et al., arXiv:2602.04328, 2026",
+        revision=2,
         inductive=True,
         batch_dependent=True,
         departures=(
             "The loss is the paper's; the authors' code has another, offered as loss=released.",
+            "If over 5% of the clusters are empty, training starts again with pseudo-labels that favour "
+            "small clusters. The authors have no such rule; rebalance=false turns it off.",
             "One setting for all data, with a rule for the batch size; the paper tunes each data set "
             "with its labels.",
             "Rows are predicted in shuffled order, where the authors' code keeps the files' order by class.",
@@ -103,16 +112,37 @@ class Msrl(SoftMethod):
         default="paper", description="The paper's equations, or the loss in the authors' code."
     )
     centre: Centring = Field(default="nonnegative", description="Which views have their mean row subtracted.")
+    rebalance: bool = Field(
+        default=True, description="Start again with balanced pseudo-labels if clusters fall empty."
+    )
 
     def fit(self, task: Task, context: Context) -> Clustering:
         scalings = scaling_arrays([embedding_scale(view, self.centre) for view in task.views])
         data = DeviceViews(rescale(task.views, scalings), context)
         batch_size = self.batch_size or default_batch_size(task.n_samples, task.n_clusters)
-        network = Network(task.widths, task.n_clusters, self.dropout).to(context.device)
-        step = self.fastest_step(network, context)
+        network = self.trained(data, task.n_clusters, batch_size, context, balanced=False)
+        if balanced := network is None:
+            network = self.trained(data, task.n_clusters, batch_size, context, balanced=True)
+        assert network is not None
 
-        for _ in context.epochs(self.epochs):
-            terms = [step(data, rows) for rows in data.shuffled_rows(batch_size)]
+        model = {**weights_of(network), **scalings, "batch_size": np.array(batch_size)}
+        found = read_out(network.probabilities(data, batch_size), len(data), model)
+        return replace(found, details={"batch_size": batch_size, "rebalanced": balanced})
+
+    def trained(
+        self, data: DeviceViews, n_clusters: int, batch_size: int, context: Context, balanced: bool
+    ) -> Network | None:
+        """None if the clusters collapsed, and training should start again with balanced pseudo-labels."""
+        network = Network([view.width for view in data.views], n_clusters, self.dropout).to(context.device)
+        step = self.fastest_step(network, context)
+        labels = head_labels(network, lambda: network.probabilities(data, batch_size))
+
+        for epoch in context.epochs(self.epochs, "balanced" if balanced else "train", labels=labels):
+            terms = []
+            for rows in data.shuffled_rows(batch_size):
+                terms.append(step(data, rows))
+                if balanced:
+                    network.balance.update()
             table = torch.stack(terms).cpu().numpy() if isinstance(terms[0], Tensor) else terms
             pseudo_label, diversity, consistency = np.mean(table, axis=0)
             context.log(
@@ -121,10 +151,10 @@ class Msrl(SoftMethod):
                 diversity=diversity,
                 consistency=consistency,
             )
-
-        model = {**weights_of(network), **scalings, "batch_size": np.array(batch_size)}
-        found = read_out(network.probabilities(data, batch_size), len(data), model)
-        return replace(found, details={"batch_size": batch_size})
+            due = (epoch + 1) % CHECK_EPOCHS == 0 or epoch + 1 == self.epochs
+            if due and self.rebalance and not balanced and collapsed(labels(), n_clusters):
+                return None
+        return network
 
     def fastest_step(self, network: Network, context: Context) -> Step:
         return (self.compiled_step if network.vectors.is_cpu else self.autograd_step)(network, context)
@@ -135,7 +165,8 @@ class Msrl(SoftMethod):
         def step(data: DeviceViews, rows: Tensor) -> Tensor:
             with context.autocast():
                 logs = network(data[rows])
-            terms = loss_terms(logs, self.loss == "released")
+            terms = loss_terms(logs, self.loss == "released", network.balance.boost)
+            network.balance.count(pseudo_labels(logs.detach(), network.balance.boost))
             descend(optimizer, terms[0] + self.alpha * terms[1] + self.beta * terms[2])  # 14
             return terms.detach()
 
@@ -146,7 +177,8 @@ class Msrl(SoftMethod):
             from methods.msrl.compiled_step import CompiledStep
         settings = self.model_dump(include={"lr", "alpha", "beta", "dropout"})
         heads: Any = network.heads
-        return CompiledStep(heads, network.vectors, context, released=self.loss == "released", **settings)
+        released = self.loss == "released"
+        return CompiledStep(heads, network.vectors, network.balance, context, released=released, **settings)
 
     def probabilities(self, model: Model, task: Task, context: Context) -> Iterable[Tensor]:
         network = Network(task.widths, model["network.vectors"].shape[2])
@@ -162,6 +194,7 @@ class MsrlAvg(Msrl):
     info = Info(
         name="msrl_avg",
         source="Chen et al., arXiv:2602.04328, 2026",
+        revision=2,
         inductive=True,
         batch_dependent=True,
         departures=(

@@ -11,6 +11,7 @@ from methods.base import Context
 from methods.msrl import attention_kernels as attention
 from methods.msrl import kernels
 from methods.msrl.attention import DENSE_ROWS, VARIANCE_FLOOR, noise_reach
+from methods.msrl.balance import Balance
 from methods.parts.kernels import adam, corrected
 from methods.parts.linear_heads import LinearHead
 from methods.parts.products import Products
@@ -67,6 +68,7 @@ class CompiledStep:
         self,
         heads: Sequence[LinearHead],
         vectors: Tensor,
+        balance: Balance,
         context: Context,
         *,
         lr: float,
@@ -78,7 +80,7 @@ class CompiledStep:
         self.branches = [Branch(head, vector) for head, vector in zip(heads, vectors)]
         self.lr, self.dropout, self.objective = lr, dropout, (alpha, beta, released)
         self.products, self.bits, self.steps = Products(context), context.rng.bit_generator, 0
-        self.scratch = Scratch()
+        self.scratch, self.balance = Scratch(), (balance.boost.numpy(), balance.counts.numpy())
 
     def __call__(self, data: DeviceViews, rows: Tensor) -> tuple[float, float, float]:
         """One step on these rows. Returns the three loss terms before it."""
@@ -114,7 +116,7 @@ class CompiledStep:
             passes.append((hidden, attend(hidden, terms, mixed), project_backward))
             kernels.residual_softmax(hidden, mixed, logs[view], shares[view], usage[view])
 
-        values = kernels.loss_backward(logs, shares, usage, *self.objective, d_output)
+        values = kernels.loss_backward(logs, shares, usage, *self.objective, *self.balance, d_output)
 
         for branch, d_view, (hidden, backward, project_backward) in zip(self.branches, d_output, passes):
             d_scores = _zeros((2, rows))

@@ -33,9 +33,20 @@ def residual_softmax(hidden: Matrix, mixed: Matrix, logs: Matrix, shares: Matrix
 
 @kernel
 def loss_backward(
-    logs: Stack, shares: Stack, usage: Matrix, alpha: Real, beta: Real, released: Flag, d_output: Stack
+    logs: Stack,
+    shares: Stack,
+    usage: Matrix,
+    alpha: Real,
+    beta: Real,
+    released: Flag,
+    boost: Vector,
+    counts: Vector,
+    d_output: Stack,
 ) -> tuple[float, float, float]:
-    """The pseudo-label, diversity and consistency terms; the gradient of their weighted sum by the logits."""
+    """The pseudo-label, diversity and consistency terms; the gradient of their weighted sum by the logits.
+
+    `counts` receives the number of rows that have each pseudo-label.
+    """
     views, rows, clusters = logs.shape
     per_row = ONE / np.float32(rows)
     repeats = np.float32(max(views - 1, 1) if released else 1)
@@ -47,6 +58,7 @@ def loss_backward(
             diversity += repeats * mean * np.log(mean)
             d_usage[view, k] = alpha * repeats * np.log(mean)
 
+    counts[:] = ZERO
     consensus = np.empty(clusters, np.float32)
     d_shares, d_logs = np.empty(clusters, np.float32), np.empty(clusters, np.float32)
     for i in range(rows):
@@ -57,8 +69,9 @@ def loss_backward(
                 consensus[k] += shares[view, i, k]
         label, best = 0, ZERO
         for k in range(clusters):
-            if consensus[k] > best:
-                label, best = k, consensus[k]
+            if consensus[k] * boost[k] > best:
+                label, best = k, consensus[k] * boost[k]
+        counts[label] += ONE
 
         for view in range(views):
             for k in range(clusters):

@@ -167,6 +167,49 @@ def test_rows_read_a_batch_at_a_time_give_the_same_fit_as_rows_held(batch_size, 
     np.testing.assert_allclose(method.run(task, Context()).embedding, held.embedding, atol=1e-5)
 
 
+@pytest.mark.parametrize("path", ["compiled_step", "autograd_step"])
+def test_a_boost_decides_the_pseudo_labels_that_are_counted_and_learned(path):
+    torch.manual_seed(0)
+    network, data = Network(WIDTHS, K), DeviceViews(Task.of(views(SMALL, spread=1), K).views, Context())
+    step = getattr(Msrl(dropout=0), path)(network, Context())
+    network.balance.boost[3] = 1e6
+    expected = -network(data[:])[:, :, 3].mean().item()
+
+    assert float(step(data, torch.arange(SMALL))[0]) == pytest.approx(expected, rel=1e-4)
+    assert network.balance.counts.tolist() == [0, 0, 0, SMALL, 0]
+
+
+def test_the_boost_rises_for_a_cluster_below_its_share_and_never_falls_below_one():
+    balance = Network(WIDTHS, 4).balance
+    balance.boost[0] = 2
+    balance.count(torch.tensor([0, 0, 0, 0, 1, 1, 1, 2]))
+    balance.update()
+
+    assert balance.boost.tolist() == pytest.approx([2 * math.exp(-0.05), 1, math.exp(0.025), math.exp(0.05)])
+
+
+@pytest.mark.parametrize("method", [Msrl, MsrlAvg])
+def test_rows_with_a_large_common_part_use_all_clusters_only_when_rebalanced(method):
+    rng, classes = np.random.default_rng(0), np.arange(400) % 8
+    rows = 3 * rng.normal(size=64) + rng.normal(size=(8, 64))[classes] + 0.3 * rng.normal(size=(400, 64))
+    plain, mended = (
+        method(epochs=200, centre="never", rebalance=on).run(Task.of([rows], 8), Context())
+        for on in (False, True)
+    )
+
+    assert len(set(plain.labels)) < 7 and not plain.details["rebalanced"]
+    assert len(set(mended.labels)) == 8 and mended.details["rebalanced"]
+    assert adjusted_rand_score(classes, mended.labels) > 0.8
+
+
+def test_a_fit_that_uses_its_clusters_is_the_authors_fit():
+    classes = np.arange(200) % 3
+    task = Task.of([view + 20 * np.eye(3, view.shape[1])[classes] for view in views(200, spread=1)], 3)
+    plain, checked = (Msrl(epochs=70, rebalance=on).run(task, Context()) for on in (False, True))
+
+    np.testing.assert_array_equal(checked.embedding, plain.embedding)
+
+
 def test_a_fit_that_blows_up_says_so():
     with pytest.raises(Diverged), np.errstate(all="ignore"):
         Msrl(epochs=5, lr=1e37).run(Task.of(views(SMALL), K), Context())
@@ -187,7 +230,7 @@ def test_centring_saves_msrl_avg_from_putting_clip_features_in_one_cluster(real_
     order = np.random.default_rng(0).permutation(len(truth))
 
     raw, centred = (
-        MsrlAvg(epochs=15, centre=centre).run(task.take(order), Context()).labels
+        MsrlAvg(epochs=15, centre=centre, rebalance=False).run(task.take(order), Context()).labels
         for centre in ("never", "always")
     )
 
