@@ -26,6 +26,8 @@ class Scaling:
     """Rows are scaled to this sum, and then x becomes log(1 + x)."""
     log_ratios: bool = False
     """x becomes log(1 + x), less the row's mean of that."""
+    lift: np.ndarray | None = None
+    """The value of one more column, added before `unit_rows` so that a row's length survives as an angle."""
 
     @property
     def keeps_zeros(self) -> bool:
@@ -50,6 +52,8 @@ class Scaling:
             rows = rows - self.offset.astype(rows.dtype)
         if self.divisor is not None:
             rows = rows / self.divisor.astype(rows.dtype)
+        if self.lift is not None:
+            rows = np.hstack([rows, np.full((len(rows), 1), self.lift, rows.dtype)])
         if self.unit_rows:
             # Dividing by the largest entry first keeps the squares from overflowing or vanishing.
             rows = rows / nonzero(np.abs(rows).max(axis=1, keepdims=True))
@@ -64,6 +68,10 @@ class Scaling:
             rows.data[:] = np.log1p(rows.data * np.repeat(self.log_total / nonzero(rows.sum(axis=1)), counts))
         if self.divisor is not None:
             rows.data /= np.broadcast_to(self.divisor, rows.shape[1])[rows.indices]
+        if self.lift is not None:
+            column = sparse.csr_array(np.full((len(counts), 1), self.lift, rows.dtype))
+            rows = sparse.hstack([rows, column], format="csr")
+            counts = np.diff(rows.indptr)
         if self.unit_rows:
             rows.data /= np.repeat(nonzero(abs(rows).max(axis=1).toarray().ravel()), counts)
             rows.data /= np.repeat(nonzero(np.sqrt(rows.power(2).sum(axis=1))), counts)
@@ -109,7 +117,7 @@ class View:
 
     @property
     def width(self) -> int:
-        return self.stored.shape[1]
+        return self.stored.shape[1] + sum(step.lift is not None for step in self.scalings)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -134,6 +142,8 @@ class View:
                 block = step.apply(block)
             if self.order is not None and isinstance(block, np.ndarray):
                 block[chosen == ABSENT] = 0
+            elif self.order is not None:
+                block.data[np.repeat(chosen == ABSENT, np.diff(block.indptr))] = 0
         if sparse.issparse(block):
             return block.astype(dtype)
         borrowed = isinstance(self.stored, np.ndarray) and np.may_share_memory(block, self.stored)
@@ -161,7 +171,7 @@ class View:
         """A copy that holds nothing of the rows that are not `present`."""
         rows = np.arange(len(self)) if self.order is None else self.order
         present = present & (rows != ABSENT)
-        kept, shape = self.stored[rows[present]], (1, self.width)
+        kept, shape = self.stored[rows[present]], (1, self.stored.shape[1])
         # ABSENT indexes the last stored row, so that one is made of zeros.
         if isinstance(kept, np.ndarray):
             stored = np.concatenate([kept, np.zeros(shape, kept.dtype)])

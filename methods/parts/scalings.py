@@ -86,6 +86,7 @@ def rescale(views: Views, arrays: Mapping[str, np.ndarray]) -> list[View]:
                 arrays.get(f"scaling.{position}.fill"),
                 arrays.get(f"scaling.{position}.log_total"),
                 bool(arrays.get(f"scaling.{position}.log_ratios", False)),
+                arrays.get(f"scaling.{position}.lift"),
             )
         )
         for position, view in enumerate(views)

@@ -6,7 +6,6 @@ from scipy import sparse
 from sklearn.preprocessing import minmax_scale, normalize, scale
 
 from methods.base import Task
-from methods.parts.joining import joined
 from methods.parts.scalings import rescale, scaling_arrays, standard, unit_interval
 from methods.view import Scaling, View
 
@@ -56,10 +55,12 @@ def test_stored_scalings_scale_new_rows_the_same_way():
     np.testing.assert_allclose(again, scale(ROWS)[:2], atol=1e-6)
 
 
-def test_joined_views_count_alike_and_stay_sparse():
-    matrix = joined(Task.of([sparse.csr_array(ROWS), sparse.csr_array(1000 * ROWS[:, :2])], 2).views)
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
+def test_a_stored_lift_adds_a_column_to_the_rows_that_are_present(storage):
+    present, stored = np.arange(40) != 7, scaling_arrays([Scaling(unit_rows=True, lift=np.array(2.0))])
+    (view,) = rescale([View.of(storage(ROWS)).erased(present)], stored)
 
-    np.testing.assert_allclose(matrix.toarray(), np.c_[normalize(ROWS), normalize(ROWS[:, :2])], atol=1e-6)
+    np.testing.assert_allclose(view, normalize(np.c_[ROWS, np.full(40, 2)]) * present[:, None], atol=1e-6)
 
 
 def test_views_of_different_lengths_are_refused():
