@@ -47,12 +47,13 @@ def test_the_more_useful_of_two_records_stands_in_either_order(better, worse, or
     assert Store(tmp_path / "all").records() == [better[0]]
 
 
-def test_the_trials_of_a_sweeps_subfolder_come_along(tmp_path):
+def test_the_trials_of_a_sweeps_subfolder_come_along_and_stay_apart(tmp_path):
     folder(folder(tmp_path / "a", []) / "sweeps", [record()])
 
     merge([tmp_path / "a"], tmp_path / "all")
 
-    assert Store(tmp_path / "all").records() == [record()]
+    joined = Store(tmp_path / "all")
+    assert (joined.records(), joined.trials().records()) == ([], [record()])
 
 
 def test_records_only_writes_text_alone(tmp_path):

@@ -1,6 +1,7 @@
 """A results folder lasts: through releases, damage, full disks and moves."""
 
 import errno
+import io
 import json
 import os
 import shutil
@@ -100,6 +101,7 @@ def test_a_full_disk_names_the_file_and_spoils_no_record(tmp_path, monkeypatch):
 
 
 @linux_only
+@pytest.mark.slow
 def test_a_read_only_folder_is_named_and_still_gives_its_table(tmp_path):
     # Root may write anywhere, unless it gives that right up.
     unprivileged = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
@@ -115,3 +117,32 @@ def test_a_read_only_folder_is_named_and_still_gives_its_table(tmp_path):
 
     assert run.returncode == 2 and str(results) in run.stderr and "Traceback" not in run.stderr
     assert "50.0" in bench_command("table").stdout
+
+
+@pytest.mark.parametrize("own", ["mlflow.db", "runs/1.json", "data/left.csv", "format.json"])
+@pytest.mark.parametrize("command", [["run", "--methods", "kmeans_concat"], ["merge", str(FORMAT_1)]])
+def test_a_folder_of_the_users_files_is_refused_untouched(own, command, tmp_path, capsys):
+    (tmp_path / own).parent.mkdir(exist_ok=True)
+    (tmp_path / own).write_text("mine")
+
+    assert main([*command, "--results", str(tmp_path)]) == 2
+    assert own.partition("/")[0] in capsys.readouterr().err
+    assert contents(tmp_path) == {tmp_path / own: b"mine"}
+
+
+def test_arrays_too_large_for_the_memory_are_not_called_damaged(tmp_path, monkeypatch):
+    store = Store.create(tmp_path)
+    store.put(record(), {"assignments": np.arange(5)})
+    monkeypatch.setattr(np, "load", lambda *_, **__: np.empty(2**60, np.uint8))
+
+    with pytest.raises(bench.InputError, match="does not fit in the memory"):
+        store.arrays(record().id)
+
+
+def test_output_survives_a_code_page_that_lacks_its_letters(tmp_path, monkeypatch):
+    stream = io.TextIOWrapper(io.BytesIO(), encoding="cp1252")
+    monkeypatch.setattr(sys, "stdout", stream)
+
+    assert main(["table", "--results", str(folder(tmp_path, [record(dataset="é数")]))]) == 0
+    stream.flush()
+    assert "é\\u6570" in stream.buffer.getvalue().decode("cp1252")

@@ -18,6 +18,7 @@ data/KEY.json, .npz    `DataFacts`; the scored rows' `labels`, the training rows
 
 import json
 import logging
+import os
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -33,6 +34,8 @@ from bench.store.record import DataFacts, Record, Request
 
 LOOSE, PACKED = 1, 2
 """The formats. A packed folder has a number of its own, for earlier releases to refuse."""
+CONTENTS = ("runs", "models", "logs", "data", "requests", "locks", "mlflow", "mlflow.db")
+"""What is written into a results folder, beside format.json."""
 Arrays = Mapping[str, np.ndarray]
 log = logging.getLogger(__name__)
 
@@ -43,10 +46,17 @@ class Store:
         self.folder = Path(folder).expanduser().resolve()
         self._marker = self.folder / "format.json"
         self._format = LOOSE
+        # Looked for before the marker, which a command that starts the same folder writes first.
+        taken = [name for name in CONTENTS if os.path.lexists(self.folder / name)]
         if self._marker.exists():
             self._format = self._read_format()
         elif must_exist:
             raise InputError(f"{folder} is not a results folder; make one with `multiview-bench run`")
+        elif taken:
+            raise InputError(
+                f"{folder} is not a results folder, and results would be mixed with its {', '.join(taken)}. "
+                "Nothing was changed; name a new or empty folder with --results"
+            )
 
     @classmethod
     def create(cls, folder: Path | str) -> "Store":
@@ -68,6 +78,10 @@ class Store:
                 "upgrade to open it. Nothing was changed."
             )
         return version
+
+    def trials(self) -> "Store | None":
+        """The folder in which releases up to 0.2 kept their sweeps apart."""
+        return Store(self.folder / "sweeps") if (self.folder / "sweeps" / "format.json").exists() else None
 
     def lock(self, name: str) -> BaseFileLock:
         """A lock between processes, which the system frees if its holder dies."""

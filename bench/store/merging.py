@@ -13,15 +13,15 @@ def merge(sources: Sequence[Path], into: Path, *, records_only: bool = False) ->
     """Counts the runs `added`, `replaced` and `already there`. Sources are only read."""
     # Every folder is checked before any is written.
     stores = [Store(source) for source in sources]
-    stores += [Store(trials) for store in stores if (trials := store.folder / "sweeps").is_dir()]
-    target = Store.create(into)
-    return sum((_copy_runs(store, target, records_only) for store in stores), Counter())
+    trials = [found for store in stores if (found := store.trials())]
+    copy = _copy_records if records_only else copy_runs
+    pairs = [(store, Store.create(into)) for store in stores]
+    pairs += [(store, Store.create(into.expanduser() / "sweeps")) for store in trials]
+    return sum((copy(source.records(), source, target) for source, target in pairs), Counter())
 
 
-def _copy_runs(source: Store, target: Store, records_only: bool) -> Counter[str]:
-    records = source.records()
-    if records_only:
-        return _copy_records(records, target)
+def copy_runs(records: Sequence[Record], source: Store, target: Store) -> Counter[str]:
+    """With their arrays, models and data."""
     for key in {record.data_key for record in records}:
         if not target.has_data(key) and (facts := source.data_facts(key)):
             target.put_data(key, facts, source.data_arrays(key))
@@ -30,7 +30,7 @@ def _copy_runs(source: Store, target: Store, records_only: bool) -> Counter[str]
     return Counter(_copy_run(record, source, target) for record in records)
 
 
-def _copy_records(records: Sequence[Record], target: Store) -> Counter[str]:
+def _copy_records(records: Sequence[Record], source: Store, target: Store) -> Counter[str]:
     """Without locks: such a folder is meant for version control, where their files would be clutter."""
     held = {record.id: record for record in target.records()}
     better = [
