@@ -1,15 +1,14 @@
 import sys
 from pathlib import Path
 
+from bench.shadowing import what_hides_methods
+
 if __name__ == "__main__":
-    if Path("methods.py").exists() and Path(sys.path[0]) == Path.cwd():
-        # `python -m` puts the working folder first, where that file would hide our package of its name.
-        sys.path.append(sys.path.pop(0))
-        print(
-            "note: `import methods` means this package, not the methods.py here; "
-            "name a class of yours as methods.py:Class.",
-            file=sys.stderr,
-        )
+    if Path(sys.path[0]) == Path.cwd() and (conflict := what_hides_methods()):
+        # Unlike the installed command, `python -m` puts the working folder on the path.
+        del sys.path[0]
+        if not what_hides_methods():
+            print(f"note: `import methods` ignores this folder, as {conflict}.", file=sys.stderr)
     from bench.cli import main
 
     sys.exit(main())

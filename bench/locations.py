@@ -1,9 +1,8 @@
 """Where the shipped files and the user's caches are."""
 
-import os
 from pathlib import Path
 
-from platformdirs import user_cache_path
+from methods.parts.cache_folder import cache_dir as cache_dir
 
 DEFAULT_RESULTS = Path("results/local")
 _PACKAGE = Path(__file__).parent
@@ -19,8 +18,3 @@ SUITES = CARDS / "suites"
 PRESETS = CARDS / "presets"
 PUBLISHED = _shipped("published", "results/published")
 REFERENCE = _shipped("reference", "results/reference")
-
-
-def cache_dir() -> Path:
-    """Downloads and extracted features."""
-    return Path(os.environ.get("BENCH_CACHE_DIR") or user_cache_path("multiview-bench"))

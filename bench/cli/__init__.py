@@ -8,6 +8,7 @@ import atexit
 import errno
 import gc
 import importlib
+import io
 import logging
 import os
 import pkgutil
@@ -16,6 +17,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bench.errors import InputError
+from bench.shadowing import what_hides_methods
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -39,6 +41,13 @@ def build_parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         _spare_the_collector()
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Windows writes redirected output in a code page, which lacks most letters.
+            stream.reconfigure(errors="backslashreplace")
+    if conflict := what_hides_methods():
+        print(f"error: {conflict}", file=sys.stderr)
+        return 2
     args = build_parser().parse_args(argv)
     messages = logging.getLogger("bench")
     messages.setLevel(logging.INFO)
@@ -52,6 +61,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 141
         print(f"error: {error}", file=sys.stderr)
+        return 2
+    except MemoryError as error:
+        print(f"error: not enough memory. {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("\nStopped. Finished work is kept; repeat the same command to go on.", file=sys.stderr)

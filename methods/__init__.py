@@ -1,1 +1,0 @@
-"""The clusterers. Nothing here knows of files, labels, clocks, MLflow or the harness."""
