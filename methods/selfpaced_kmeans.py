@@ -10,8 +10,8 @@ from sklearn.utils.extmath import safe_sparse_dot
 from methods.base import Clustering, Context, Info, Method, Model, Task, Views
 from methods.parts.anchors import squared_distances
 from methods.parts.centres import kmeans
-from methods.parts.joining import balanced_as_stored, balancing, joined, side_by_side
-from methods.parts.scalings import scaling_arrays
+from methods.parts.joining import balanced_as_stored, balancing, side_by_side
+from methods.parts.scalings import rescale, scaling_arrays
 from methods.view import Matrix, row_chunks
 
 # Rows have unit length. A row that sits on its centre must not get an infinite weight.
@@ -24,10 +24,12 @@ class SelfPacedKMeans(Method):
     info = Info(
         name="selfpaced_kmeans",
         source="This project, after the outline of SAMVC (Ren et al., Neurocomputing 2020)",
+        revision=2,
         inductive=True,
         departures=(
-            "This is not SAMVC, whose equations and code we could not obtain. It joins k-means on unsquared "
-            "distances, view weights of 1 / (2 sqrt(loss)) and soft self-paced row weights.",
+            "It follows the objective that SAMVC states, in which hard rows count less. `samvc` follows the "
+            "authors' code, in which they count more.",
+            "Each cluster paces its own rows, and the start is k-means on all views joined.",
         ),
     )
     quick = {"steps": 3}
@@ -40,9 +42,11 @@ class SelfPacedKMeans(Method):
     steps: int = Field(default=5, ge=1, description="Updates of centres, weights and clusters in a stage.")
 
     def fit(self, task: Task, context: Context) -> Clustering:
-        _, start = kmeans(joined(task.views), task.n_clusters, context.seed)
-        centres = np.split(start, np.cumsum(task.widths)[:-1], axis=1)
-        views = [joined([view]) for view in task.views]
+        scalings = scaling_arrays(balancing(task.views))
+        balanced = rescale(task.views, scalings)
+        _, start = kmeans(side_by_side(balanced), task.n_clusters, context.seed)
+        centres = np.split(start, np.cumsum([view.width for view in balanced])[:-1], axis=1)
+        views = [side_by_side([view]) for view in balanced]
         weights = np.full(len(views), 1 / len(views))
         labels, residuals = assign_rows(views, centres, weights)
         shares = np.linspace(1, self.first_share, self.epochs)[::-1]
@@ -57,7 +61,7 @@ class SelfPacedKMeans(Method):
                 labels, residuals = assign_rows(views, centres, weights)
             context.log(loss=np.sqrt(residuals.sum(axis=1)).sum())
         model = {"weights": weights, **{f"centres.{number}": each for number, each in enumerate(centres)}}
-        model |= scaling_arrays(balancing(task.views))
+        model |= scalings
         return Clustering(_assign(task.views, model), model, details={"view_weights": weights.tolist()})
 
     def predict(self, model: Model, task: Task, context: Context) -> np.ndarray:

@@ -4,16 +4,26 @@ from collections.abc import Mapping
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils.extmath import row_norms
 
-from methods.parts.scalings import rescale, standard
-from methods.view import Matrix, Scaling, View, Views
-
-UNIT_ROWS = Scaling(unit_rows=True)
+from methods.parts.scalings import rescale, scaling_arrays
+from methods.view import Matrix, Scaling, View, Views, row_chunks
 
 
 def balancing(views: Views) -> list[Scaling]:
-    """Rows to unit length. That would leave only the sign of a single column, which gets unit variance."""
-    return [standard(view) if view.width == 1 else UNIT_ROWS for view in views]
+    """Each view gets a constant coordinate, its RMS radius, and then its rows go to unit length.
+
+    Unit length alone would keep only a row's angle, and so merge groups that lie along one ray.
+    """
+    return [Scaling(unit_rows=True, lift=np.array(_rms_radius(view))) for view in views]
+
+
+def _rms_radius(view: View) -> float:
+    """Over the rows that are not empty, as absent ones are."""
+    squares = np.concatenate(
+        [row_norms(view.matrix(rows, np.float64), squared=True) for rows in row_chunks([view])]
+    )
+    return float(np.sqrt(squares[squares > 0].mean())) if squares.any() else 1.0
 
 
 def balanced(views: Views, like: Views | None = None) -> list[View]:
@@ -22,10 +32,8 @@ def balanced(views: Views, like: Views | None = None) -> list[View]:
 
 
 def balanced_as_stored(views: Views, model: Mapping[str, np.ndarray]) -> list[View]:
-    """By the `scaling_arrays` of a model. One that holds none had every view at unit row length."""
-    if any(name.startswith("scaling.") for name in model):
-        return rescale(views, model)
-    return [view.scaled(UNIT_ROWS) for view in views]
+    """By the `scaling_arrays` of a model, and at unit row length where it says nothing."""
+    return rescale(views, {**scaling_arrays([Scaling(unit_rows=True)] * len(views)), **model})
 
 
 def side_by_side(views: Views, rows: slice | np.ndarray = slice(None)) -> Matrix:

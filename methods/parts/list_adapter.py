@@ -26,7 +26,7 @@ class OnListOfViews(Method):
         if find_spec(package) is None:
             if self.extra is None:
                 raise Declined(f"needs the package {package}")
-            raise Declined(f"needs the extra {self.extra}: pip install 'multiview-bench[{self.extra}]'")
+            raise Declined(f"needs the extra {self.extra}: in a clone, pip install '.[{self.extra}]'")
         super().check(task)
         # Importing now keeps it out of the fit's time and memory, and any torch that it brings gets seeded.
         resolve_name(self.estimator)

@@ -52,5 +52,5 @@ def as_method(estimator_class: Any) -> type[Method]:
         method = create_model(estimator_class.__name__, __base__=_OnJoinedViews, **settings)
     method.estimator_class = estimator_class
     finds_k = count_parameter(estimator) not in estimator.get_params(deep=False)
-    method.info = Info(name=estimator_class.__name__, source=estimator_class.__module__, finds_k=finds_k)
+    method.info = Info(estimator_class.__name__, estimator_class.__module__, revision=2, finds_k=finds_k)
     return method

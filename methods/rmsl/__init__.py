@@ -13,7 +13,7 @@ from torch.nn import functional
 from methods.base import Clustering, Context, Info, Method, Task, View
 from methods.parts.centres import kmeans
 from methods.parts.eigenvectors import normalise_in_place, top_eigenvectors
-from methods.parts.joining import joined
+from methods.parts.joining import balanced, side_by_side
 from methods.parts.snapshots import rough_kmeans
 from methods.rmsl.low_rank import (
     cap_singular_values,
@@ -38,6 +38,7 @@ class RMSL(Method):
     info = Info(
         name="rmsl",
         source="Li, Zhang, Fu, Peng, Zhou and Hu, ICCV 2019",
+        revision=2,
         cost="cubic",
         departures=(
             "The authors' settings for BBCSport serve all data; they change them for each data set.",
@@ -222,8 +223,9 @@ def _soft_bins(column: np.ndarray) -> np.ndarray:
 
 def _extend(embedding: np.ndarray, rows: np.ndarray, task: Task) -> np.ndarray:
     """The fitted rows keep their embedding; the others take the mean of their nearest fitted rows'."""
-    index = NearestNeighbors(n_neighbors=NEIGHBOURS).fit(joined(task.views, rows))
-    chunks = (joined(task.views, chunk) for chunk in row_chunks(task.views))
+    views = balanced(task.views)
+    index = NearestNeighbors(n_neighbors=NEIGHBOURS).fit(side_by_side(views, rows))
+    chunks = (side_by_side(views, chunk) for chunk in row_chunks(views))
     extended = np.vstack([index.kneighbors_graph(chunk) @ embedding for chunk in chunks])
     extended[rows] = embedding
     return normalize(extended)

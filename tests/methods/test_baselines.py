@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.cluster import KMeans, SpectralClustering
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, make_moons
 from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import normalize
 
@@ -25,8 +26,9 @@ NOISE = np.random.default_rng(1).normal(size=(600, 8))
         (ConcatSpectral(), SpectralClustering(10, affinity="nearest_neighbors", random_state=0)),
     ],
 )
-def test_a_baseline_equals_scikit_learn_on_views_at_unit_length(ours, theirs):
-    expected = theirs.fit_predict(np.hstack([normalize(half) for half in HALVES]))
+def test_a_baseline_equals_scikit_learn_on_balanced_views(ours, theirs):
+    lifted = [np.c_[half, np.full(400, np.linalg.norm(half) / 400**0.5)] for half in HALVES]
+    expected = theirs.fit_predict(np.hstack([normalize(half) for half in lifted]).astype(np.float32))
 
     assert adjusted_rand_score(expected, ours.run(Task.of(HALVES, 10), Context()).labels) > 0.98
 
@@ -49,3 +51,35 @@ def test_the_forms_for_large_data_find_plain_clusters_too(method, threshold, mon
     monkeypatch.setattr(threshold, 100)
 
     assert adjusted_rand_score(CLASSES, method.run(Task.of([BLOBS], 3), Context()).labels) == 1
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
+def test_starts_in_the_leading_directions_end_where_starts_in_all_columns_do(storage, monkeypatch):
+    words = (
+        np.random.default_rng(0).random((600, 1200)) < 0.02 + 0.15 * np.eye(3).repeat(400, axis=1)[CLASSES]
+    )
+    task = Task.of([storage(words.astype(np.float32))], 3)
+    plain = ConcatKMeans().run(task, Context())
+
+    monkeypatch.setattr("methods.kmeans.LARGE_ROWS", 100)
+    fast = ConcatKMeans().run(task, Context())
+
+    assert adjusted_rand_score(CLASSES, fast.labels) == 1
+    np.testing.assert_allclose(
+        fast.model["centres"][fast.labels], plain.model["centres"][plain.labels], atol=1e-6
+    )
+
+
+def test_iterating_finds_the_clusters_that_factorising_the_graph_does(monkeypatch):
+    found = []
+    for band in (0, np.inf):
+        monkeypatch.setattr("methods.spectral.DIRECT_BAND", band)
+        found.append(ConcatSpectral().run(Task.of(HALVES, 10), Context()).labels)
+
+    assert adjusted_rand_score(*found) > 0.98
+
+
+def test_long_thin_clusters_are_found_with_approximate_neighbours():
+    points, classes = make_moons(4000, noise=0.05, random_state=0)
+
+    assert adjusted_rand_score(classes, ConcatSpectral().run(Task.of([points], 2), Context()).labels) == 1
