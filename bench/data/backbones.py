@@ -1,8 +1,9 @@
-"""The networks that turn images into views: each an architecture, its weights and its preprocessing.
+"""The networks that turn images or texts into views: each an architecture, its weights and its preprocessing.
 
 Naming one of `NAMED` imports no torch, so cached features load without it.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,8 +13,14 @@ from bench.data.names import find_name
 from bench.errors import InputError, unknown
 from bench.files import checksum, fingerprint
 
-DEFAULT_BACKBONES = ("dinov2_small", "resnet18")
+DEFAULT_BACKBONES = ("dinov2_small", "clipvitB32")
 BFLOAT16 = "@bfloat16"
+NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
+WITH_LEVELS = re.compile(rf"(.+)@({NUMBER}):({NUMBER})")
+GIANT = "facebook/dinov2-giant@611a9d42f2335e0f921f1e313ad3c1b7178d206d"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+# Copies of one checkpoint share a folder of the feature cache.
+CACHED_AS = {GIANT: "timm/vit_giant_patch14_dinov2.lvd142m@main"}
 WEIGHT_SUFFIXES = (".safetensors", ".bin", ".pth")
 TIMM_PREPROCESSING = ("input_size", "interpolation", "crop_pct", "crop_mode", "mean", "std")
 CLIP_PREPROCESSING = ("interpolation", "resize_mode", "mean", "std")
@@ -21,7 +28,7 @@ CLIP_PREPROCESSING = ("interpolation", "resize_mode", "mean", "std")
 
 @dataclass(frozen=True, eq=False)
 class Backbone:
-    library: Literal["timm", "open_clip", "none"]
+    library: Literal["timm", "open_clip", "sentence_transformers", "none"]
     architecture: str
     weights: str
     """The library's tag, a hub's `OWNER/REPOSITORY@REVISION`, or the hash of a folder."""
@@ -32,6 +39,19 @@ class Backbone:
     title: str = ""
     width: int | None = None
     bfloat16: bool = False
+    levels: tuple[float, float] | None = None
+    """Black and white of images deeper than 8 bits. They enter such an image's key, not the backbone's."""
+
+    def under(self, black: float, white: float) -> "Backbone":
+        """The levels are in the name, so that a stored model reads new images with them."""
+        if not black < white:
+            raise InputError(f"{self.name}: black, {black:g}, must lie below white, {white:g}")
+        shown = ":".join(str(float(level)).removesuffix(".0") for level in (black, white))
+        return replace(self, name=f"{self.name}@{shown}", levels=(black, white))
+
+    @property
+    def takes(self) -> Literal["images", "text"]:
+        return "text" if self.library == "sentence_transformers" else "images"
 
     @property
     def pins(self) -> dict[str, Any]:
@@ -42,15 +62,16 @@ class Backbone:
     @property
     def view_name(self) -> str:
         """It is part of the data's identity, so spelling and paths stay out of it."""
-        return self.folder.name + BFLOAT16 * self.bfloat16 if self.folder else self.name
+        name = self.folder.name if self.folder else self.model_name
+        return name + BFLOAT16 if self.bfloat16 else name
 
     @property
     def model_name(self) -> str:
-        return self.name.removesuffix(BFLOAT16)
+        return (self.name.rpartition("@")[0] if self.levels else self.name).removesuffix(BFLOAT16)
 
     @property
     def key(self) -> str:
-        return fingerprint(self.pins)
+        return fingerprint(self.pins | {"weights": CACHED_AS.get(self.weights, self.weights)})
 
 
 def _cropped(share: float) -> dict[str, Any]:
@@ -89,7 +110,7 @@ def _openai(size: str, patch: int, width: int) -> Backbone:
 NAMED = {
     name: replace(backbone, name=name)
     for name, backbone in {
-        "dinov2": _dinov2("giant", "timm/vit_giant_patch14_dinov2.lvd142m@main", 1536),
+        "dinov2": _dinov2("giant", GIANT, 1536),
         "dinov2_large": _dinov2(
             "large", "facebook/dinov2-large@47b73eefe95e8d44ec3623f8890bd894b6ea2d6c", 1024
         ),
@@ -103,6 +124,7 @@ NAMED = {
         "resnet50": _resnet(50, "767268603ca0cb0bfe326fa87277f19c419566ef", 2048),
         "resnet18": _resnet(18, "491b427b45c94c7fb0e78b5474cc919aff584bbf", 512),
         "pixels": Backbone("none", "pixels", "", {"side": 32}, title="No network: 32 x 32 RGB", width=3072),
+        "minilm": Backbone("sentence_transformers", "bert", MINILM, title="MiniLM-L6, for text", width=384),
     }.items()
 }
 
@@ -124,18 +146,22 @@ def listing() -> list[dict[str, Any]]:
 def resolve(name: str) -> Backbone:
     """One of `NAMED`, a model's folder, timm's `MODEL[.TAG]` or open_clip's `MODEL/TAG`.
 
-    Any of them may end in `@bfloat16`.
+    Any of them may end in `@bfloat16`, and then in `@BLACK:WHITE`.
     """
+    if given := WITH_LEVELS.fullmatch(name):
+        return resolve(given[1]).under(float(given[2]), float(given[3]))
     if name.lower().endswith(BFLOAT16):
         exact = resolve(name[: -len(BFLOAT16)])
-        if exact.library == "none":
-            raise InputError(f"{exact.name} is no network, so it cannot run in bfloat16")
+        if exact.library not in ("timm", "open_clip"):
+            raise InputError(f"{exact.name} is no network for images, so it cannot run in bfloat16")
+        if exact.levels:
+            raise InputError(f"{name}: the levels go last, as in dinov2_small@bfloat16@0:4095")
         return replace(exact, name=exact.name + BFLOAT16, bfloat16=True)
     if own := find_name(name, NAMED):
         return NAMED[own]
     # By its repository, as `listing` shows it.
     for backbone in NAMED.values():
-        if backbone.weights.startswith(f"{name}@"):
+        if any(own.startswith(f"{name}@") for own in (backbone.weights, CACHED_AS.get(backbone.weights, ""))):
             return backbone
     folder = Path(name).expanduser()
     if folder.is_dir():

@@ -1,5 +1,6 @@
 """From an image file, in any usual format, mode and rotation, to upright 8-bit RGB."""
 
+import math
 import os
 from contextlib import suppress
 from functools import cache
@@ -8,6 +9,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from bench.data.formats import decoding
+from bench.errors import InputError
 
 # A file is read by its content, but never as a format that starts another program, as EPS does.
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "PPM", "JPEG2000", "AVIF", "HEIF")
@@ -15,6 +17,10 @@ DRAFT_SIDE = 1024
 MAX_ASPECT = 16
 WHITE_LEVELS = (1, 255, 4095, 65535)
 JPEG_END = b"\xff\xd9"
+STRAY_SHARE = 1e-4
+
+Levels = tuple[float, float]
+"""The values that are shown as black and as white."""
 
 
 @cache
@@ -26,7 +32,7 @@ def _formats() -> list[str]:
     return [name for name in FORMATS if name in Image.OPEN]
 
 
-def open_image(path: str) -> Image.Image:
+def open_image(path: str, black_and_white: Levels | None = None) -> Image.Image:
     with decoding(path, "an image"), Image.open(path, formats=_formats()) as image:
         if image.format in ("JPEG", "MPO"):
             image.draft(None, (DRAFT_SIDE, DRAFT_SIDE))
@@ -34,7 +40,29 @@ def open_image(path: str) -> Image.Image:
         # Damaged metadata does not spoil the picture.
         with suppress(Exception):
             ImageOps.exif_transpose(image, in_place=True)
-        return _rgb(_middle(image))
+        picture = _middle(image)
+        if (values := _deep_values(picture)) is not None:
+            # Pillow's own conversion clips these at 255.
+            picture = Image.fromarray(to_bytes(values, black_and_white or levels(values)))
+        return _rgb(picture)
+
+
+def value_range(path: str) -> list[float]:
+    """Of grey deeper than 8 bits: the lowest and highest value, and both again without stray pixels.
+
+    NaN for any other file, a damaged one included, which `check_image` reports.
+    """
+    with suppress(InputError), decoding(path, "an image"), Image.open(path, formats=_formats()) as image:
+        if (values := _deep_values(image)) is not None:
+            strays = min(math.ceil(STRAY_SHARE * values.size), values.size // 4)
+            places = [0, -1, strays, -1 - strays]
+            return np.partition(values, places, axis=None)[places].tolist()
+    return [math.nan] * 4
+
+
+def _deep_values(image: Image.Image) -> np.ndarray | None:
+    is_deep = image.mode.startswith(("I", "F"))
+    return np.nan_to_num(np.asarray(image), posinf=0, neginf=0) if is_deep else None
 
 
 def check_image(path: str) -> None:
@@ -63,16 +91,12 @@ def _middle(image: Image.Image) -> Image.Image:
 
 
 def _rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):
-        # Pillow's own conversion clips these at 255.
-        values = np.nan_to_num(np.asarray(image), posinf=0, neginf=0)
-        image = Image.fromarray(to_bytes(values, levels(values)))
     if not image.has_transparency_data:
         return image.convert("RGB")
     return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
 
 
-def levels(values: np.ndarray) -> tuple[float, float]:
+def levels(values: np.ndarray) -> Levels:
     """Black and white: 0 and the first usual depth that holds the values, or else their own range."""
     low, high = float(values.min()), float(values.max())
     if low < 0:
@@ -80,9 +104,10 @@ def levels(values: np.ndarray) -> tuple[float, float]:
     return 0, next((white for white in WHITE_LEVELS if high <= white), high)
 
 
-def to_bytes(values: np.ndarray, black_and_white: tuple[float, float]) -> np.ndarray:
+def to_bytes(values: np.ndarray, black_and_white: Levels) -> np.ndarray:
     black, white = black_and_white
-    return np.round((values.astype(np.float64) - black) * (255 / (white - black))).astype(np.uint8)
+    shades = np.round((values.astype(np.float64) - black) * (255 / (white - black)))
+    return shades.clip(0, 255).astype(np.uint8)
 
 
 def from_array(pixels: np.ndarray) -> Image.Image:

@@ -1,59 +1,72 @@
-"""Pass images through backbones, doing only what the cache lacks."""
+"""Pass images or texts through backbones, doing only what the cache lacks."""
 
 import logging
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from PIL import ImageOps
 from tqdm import tqdm
 
 from bench.data.backbones import Backbone
+from bench.data.images.decoding import levels
 from bench.data.images.feature_cache import FeatureCache
-from bench.data.images.sources import Images
+from bench.data.images.sources import Inputs, Texts
 from bench.errors import InputError
 
-if TYPE_CHECKING:
-    from torch import nn
-
-    from bench.data.images.networks import Transform
-
 BATCH_ROWS = {"cpu": 8, "cuda": 64}
+TEXT_ROWS = 128
 SAVE_SECONDS = 20
 log = logging.getLogger(__name__)
 
 Batches = Iterator[np.ndarray]
 
 
+def with_levels(backbones: Mapping[str, Backbone], splits: Sequence[Inputs]) -> dict[str, Backbone]:
+    """One black and one white for the deep images of all splits, unless a backbone's name states them."""
+    values = np.concatenate([inputs.deep_values for inputs in splits])
+    return {
+        name: backbone.under(*levels(values)) if values.size and not backbone.levels else backbone
+        for name, backbone in backbones.items()
+    }
+
+
 def extract(
-    splits: Sequence[Images], backbones: Mapping[str, Backbone], device: str | None
+    splits: Sequence[Inputs], backbones: Mapping[str, Backbone], device: str | None
 ) -> list[dict[str, np.ndarray]]:
     """For each split, each backbone's features."""
+    for name, backbone in backbones.items():
+        if any(isinstance(inputs, Texts) != (backbone.takes == "text") for inputs in splits):
+            raise InputError(f"backbone {name} takes {backbone.takes}, and there is none to give it")
     caches = {name: FeatureCache(backbone) for name, backbone in backbones.items()}
-    found = [{name: cache.matrix(images.keys) for name, cache in caches.items()} for images in splits]
+    shown = [{name: inputs.under(own.levels) for name, own in backbones.items()} for inputs in splits]
+    found = [{name: caches[name].matrix(inputs.keys) for name, inputs in each.items()} for each in shown]
     lacking = [name for name in caches if any(matrices[name] is None for matrices in found)]
     # A bad file or absent weights must not come to light hours in.
-    for images in splits if lacking else ():
-        images.check(np.unique(np.concatenate([caches[name].missing(images.keys) for name in lacking])))
+    for inputs, each in zip(splits, shown) if lacking else ():
+        inputs.check(np.unique(np.concatenate([caches[name].missing(each[name].keys) for name in lacking])))
     encoders = {name: _encoder(backbones[name]) for name in lacking}
-    for name in caches:
+    for name, cache in caches.items():
         encoder = encoders.pop(name, None)
-        for images, matrices in zip(splits, found):
+        for each, matrices in zip(shown, found):
+            inputs = each[name]
             if matrices[name] is not None:
-                log.info("%s: all %d images are in the cache", name, len(images))
+                log.info("%s: all %d rows are in the cache", name, len(inputs))
                 continue
-            rows = caches[name].missing(images.keys)
+            rows = cache.missing(inputs.keys)
+            place = "cpu" if encoder is None else _device(device)
             if encoder is None:
-                place, batches = "cpu", _pixels(images, rows, backbones[name].preprocessing["side"])
+                batches = _pixels(inputs, rows, backbones[name].preprocessing["side"])
+            elif isinstance(inputs, Texts):
+                batches = _sentences(inputs, rows, encoder, place)
             else:
-                place = _device(device)
-                batches = _encoded(images, rows, *encoder, place, backbones[name].bfloat16)
-            log.info("%s: extracting %d of %d images on the %s", name, len(rows), len(images), _unit(place))
-            _store(batches, images.keys[rows], caches[name], name)
-            matrices[name] = caches[name].matrix(images.keys)
+                batches = _encoded(inputs, rows, encoder[0], encoder[1], place, backbones[name].bfloat16)
+            log.info("%s: extracting %d of %d rows on the %s", name, len(rows), len(inputs), _unit(place))
+            _store(batches, inputs.keys[rows], cache, name)
+            matrices[name] = cache.matrix(inputs.keys)
     return [{name: _whole(matrix, caches[name]) for name, matrix in each.items()} for each in found]
 
 
@@ -63,13 +76,13 @@ def _whole(matrix: np.ndarray | None, cache: FeatureCache) -> np.ndarray:
     return matrix
 
 
-def _encoder(backbone: Backbone) -> "tuple[nn.Module, Transform] | None":
+def _encoder(backbone: Backbone) -> Any:
     if backbone.library == "none":
         return None
     log.info("Loading %s; its weights are downloaded on first use", backbone.name)
-    from bench.data.images.networks import load_encoder
+    from bench.data.images.networks import load_encoder, load_sentence_encoder
 
-    return load_encoder(backbone)
+    return load_sentence_encoder(backbone) if backbone.takes == "text" else load_encoder(backbone)
 
 
 def _device(asked: str | None) -> str:
@@ -97,7 +110,7 @@ def _store(batches: Batches, keys: np.ndarray, cache: FeatureCache, name: str) -
             cache.add(keys[saved : saved + len(features)], features)
             saved, last_save = saved + len(features), time.monotonic()
 
-    with tqdm(desc=name, total=len(keys), unit=" images", disable=None, leave=False) as bar:
+    with tqdm(desc=name, total=len(keys), unit=" rows", disable=None, leave=False) as bar:
         try:
             with closing(batches):  # type: ignore[type-var]
                 for batch in batches:
@@ -111,18 +124,19 @@ def _store(batches: Batches, keys: np.ndarray, cache: FeatureCache, name: str) -
             save()
 
 
-def _pixels(images: Images, rows: np.ndarray, side: int) -> Batches:
+def _sentences(texts: Texts, rows: np.ndarray, model: Any, device: str) -> Batches:
+    for start in range(0, len(rows), TEXT_ROWS):
+        batch = [texts[row] for row in rows[start : start + TEXT_ROWS]]
+        yield model.encode(batch, device=device, show_progress_bar=False)
+
+
+def _pixels(images: Inputs, rows: np.ndarray, side: int) -> Batches:
     for row in rows:
         yield np.asarray(ImageOps.fit(images[row], (side, side))).transpose(2, 0, 1).reshape(1, -1)
 
 
 def _encoded(
-    images: Images,
-    rows: np.ndarray,
-    network: "nn.Module",
-    transform: "Transform",
-    device: str,
-    bfloat16: bool,
+    images: Inputs, rows: np.ndarray, network: Any, transform: Any, device: str, bfloat16: bool
 ) -> Batches:
     """Threads decode the next batch while the network works on this one."""
     import torch

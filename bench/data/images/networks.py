@@ -24,6 +24,8 @@ DINOV2_NAMES = {
     r"^encoder\.layer": "blocks",
     r"attention\.output\.dense": "attn.proj",
     r"layer_scale(\d)\.lambda1": r"ls\1.gamma",
+    r"mlp\.weights_in": "mlp.fc1",
+    r"mlp\.weights_out": "mlp.fc2",
     r"^layernorm": "norm",
 }
 
@@ -55,6 +57,18 @@ def load_clip(backbone: Backbone) -> Clip:
             return open_clip.get_tokenizer(name)
 
     return Clip(model.eval(), transform, tokenizer)
+
+
+def load_sentence_encoder(backbone: Backbone) -> Any:
+    try:
+        from sentence_transformers import SentenceTransformer
+    except ImportError:
+        raise InputError(
+            f"backbone {backbone.name} needs the extra text: pip install '.[text]' in multiview-bench's clone"
+        ) from None
+    repository, revision = backbone.weights.split("@")
+    with _needing_weights(backbone):
+        return SentenceTransformer(repository, revision=revision, device="cpu")
 
 
 def _timm_network(backbone: Backbone) -> nn.Module:

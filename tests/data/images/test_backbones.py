@@ -34,6 +34,7 @@ def batch(data, folder, transform):
     return torch.stack([transform(Image.open(folder / name)) for name in data.train.ids])
 
 
+@pytest.mark.slow
 def test_listing_backbones_and_reading_a_folder_import_no_torch(photos):
     script = (
         "import sys; from bench.data.backbones import listing; from bench.data.loading import load; "
@@ -65,6 +66,18 @@ def test_the_resnet_pins_are_timms_own(name):
     assert resolve(f"timm/{name}.a1_in1k") is NAMED[name]
 
 
+@pytest.mark.parametrize(
+    ("name", "key"),
+    [
+        ("dinov2", "d6521c0f605ce8e76655be25"),
+        ("dinov2_large@bfloat16", "1ae18a86818ebe566f414855"),
+        ("clipvitL14@bfloat16", "1eec06446ade7e7d55721592"),
+    ],
+)
+def test_the_folders_of_users_caches_keep_their_names(name, key):
+    assert resolve(name).key == key
+
+
 def test_a_timm_model_without_a_tag_is_pinned_to_its_default_weights():
     assert resolve("resnet34").name == "resnet34.a1_in1k"
 
@@ -85,11 +98,12 @@ def test_a_name_without_pretrained_weights_is_refused(name, message):
 @pytest.mark.parametrize(
     ("name", "address"),
     [
-        ("dinov2", "timm/vit_giant_patch14_dinov2.lvd142m"),
+        ("dinov2", "facebook/dinov2-giant"),
         ("clipvitB32", "timm/vit_base_patch32_clip_224.openai"),
         ("test_resnet", "timm/test_resnet.r160_in1k"),
     ],
 )
+@pytest.mark.slow
 def test_absent_weights_are_named_and_never_replaced_by_random_ones(name, address, photos, no_hub, cache):
     with pytest.raises(MissingData, match=f"https://huggingface.co/{address} could not be fetched"):
         load(photos, views=[name])
@@ -111,6 +125,7 @@ def test_a_saved_timm_model_gives_its_own_pooled_features_and_new_weights_give_n
         assert (data.view_facts[0].name, data.view_facts[0].backbone) == ("mine", str(tmp_path / "mine"))
 
 
+@pytest.mark.slow
 def test_a_named_clip_gives_the_projected_embedding_under_openais_preprocessing(
     photos, tmp_path_factory, monkeypatch
 ):
@@ -136,6 +151,7 @@ def test_a_named_clip_gives_the_projected_embedding_under_openais_preprocessing(
     assert data.view_facts[0].name == "clipvitB32"
 
 
+@pytest.mark.slow
 def test_a_saved_model_without_weights_or_with_some_missing_is_refused(photos, tmp_path_factory, tmp_path):
     folder = shutil.copytree(trained_clip(tmp_path_factory), tmp_path / "clip")
     (folder / "open_clip_model.safetensors").unlink()
@@ -195,6 +211,7 @@ def real_features(name, tmp_path):
         pytest.skip(str(error))
 
 
+@pytest.mark.slow
 def test_dinov2_small_gives_what_the_publishers_model_and_preprocessing_give(tmp_path):
     features, _ = real_features("dinov2_small", tmp_path)
 
@@ -202,6 +219,7 @@ def test_dinov2_small_gives_what_the_publishers_model_and_preprocessing_give(tmp
     np.testing.assert_allclose(features[:6], [-2.2279, 1.9240, -1.2703, -3.3554, -1.3721, -0.7872], atol=5e-3)
 
 
+@pytest.mark.slow
 def test_resnet18_gives_what_timms_own_pretrained_model_gives(tmp_path):
     features, image = real_features("resnet18", tmp_path)
     try:
@@ -214,6 +232,7 @@ def test_resnet18_gives_what_timms_own_pretrained_model_gives(tmp_path):
         np.testing.assert_allclose(features, network(transform(image)[None])[0], atol=1e-4)
 
 
+@pytest.mark.slow
 def test_clip_gives_what_open_clips_own_pretrained_model_gives(tmp_path):
     features, image = real_features("clipvitB32", tmp_path)
     model, transform = open_clip.create_model_from_pretrained("ViT-B-32-quickgelu", "openai")
