@@ -1,138 +1,89 @@
-"""Which files a method's code is in, and whether a stored run is of that code. Nothing here imports it."""
+"""Whether a stored run is of its method's code as that now stands. Nothing here imports the method.
+
+A run of a user's method records the checksum of every file of the user's that its process imported.
+"""
 
 import ast
-import sys
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from bench.files import checksum, fingerprint
 from bench.store.record import RunSpec
 from methods.catalogue import catalogue
 
-OUR_PACKAGES = ("bench", "methods")
-_TORCH_USERS = ("torch", "timm", "open_clip", "lightning", "pytorch_lightning")
-_METHODS = Path(sys.modules["methods"].__path__[0])
+OWN_FILE = "."
+EXTENSION_REVISION = 2
+"""Of the shared rule that gives held-out rows their cluster where a method has no `predict`."""
 
 
 def is_current(run: RunSpec) -> bool | None:
     """Whether the run is of its method as that is now; None where its code is not at hand."""
+    if run.extended and run.extension != EXTENSION_REVISION:
+        return False
     if run.method_file is None:
         entry = catalogue().get(run.method)
         return None if entry is None else run.revision == str(entry.info.revision)
-    file, stored = Path(run.method_file), run.revision.partition("+")[2]
-    if not file.is_file():
+    if not (file := Path(run.method_file)).is_file():
         return None
-    files = [file, *map(Path, run.method_modules)]
-    if all(map(Path.is_file, files)) and stored == code_revision(files):
-        return True
-    return stored == file_revision(file) and (is_installed(file) or not own_modules(file))
+    code = _recorded_code(run, file)
+    return bool(code) and not edited(file, code)
 
 
-def file_revision(path: str | Path) -> str:
-    """Of the very bytes. It serves a library's clusterer, and runs from before imports were followed."""
-    return checksum(path)[:12]
+def checksums(own: Path | str, files: Iterable[Path]) -> dict[str, str]:
+    """By each file's path from the method's own, so that a project can be moved."""
+    own = Path(own).resolve()
+    return {Path(os.path.relpath(file.resolve(), own)).as_posix(): checksum(file) for file in files}
 
 
-def code_revision(files: Iterable[Path]) -> str:
-    """Blind to comments, docstrings, layout and where the files lie."""
-    return fingerprint(sorted(_bare_code(file.read_bytes()) for file in files))[:12]
+def files_of(own: Path | str, code: Iterable[str]) -> list[Path]:
+    """Those that are still there: a library may have generated one in a temporary folder."""
+    return [file for path in code if (file := Path(os.path.normpath(Path(own).resolve() / path))).is_file()]
 
 
-def is_installed(file: Path) -> bool:
-    return not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
+def edited(own: Path | str, code: Mapping[str, str]) -> list[str]:
+    now = checksums(own, files_of(own, code))
+    return [path for path in now if now[path] != code.get(path)]
 
 
-def own_modules(file: Path) -> list[Path]:
-    """The user's files that this one imports, directly or not: in its package, or not installed."""
-    packages = [folder for folder in file.parents if (folder / "__init__.py").exists()]
-    found = [file]
-    for importer in found:
-        for name, level in _imports(importer.read_bytes(), in_functions=True):
-            if level or name.partition(".")[0] not in (*OUR_PACKAGES, *sys.stdlib_module_names):
-                folders = [importer.parents[level - 1]] if level else _homes(name, file.parent)
-                found += [
-                    module
-                    for module in _files_along(name, folders)
-                    if module not in found
-                    and (not is_installed(module) or any(map(module.is_relative_to, packages)))
-                ]
-    return found[1:]
+def revision_of(
+    declared: int, own: str, code: Mapping[str, str], stored: Iterable[RunSpec]
+) -> tuple[str, dict[str, str]]:
+    """The revision and the files of a user's method, given what loading it imported and its stored runs.
+
+    A stored revision stands until a file that one of its runs imported is edited.
+    """
+    by_revision: dict[str, dict[str, str]] = {}
+    for run in stored:
+        recorded = _recorded_code(run, Path(own))
+        if run.revision.startswith(f"{declared}+") and recorded.get(OWN_FILE) == code[OWN_FILE]:
+            by_revision.setdefault(run.revision, {}).update(recorded)
+    for revision, recorded in by_revision.items():
+        if set(code.values()) <= set(recorded.values()) and not edited(own, recorded):
+            return revision, recorded
+    known = {path for recorded in by_revision.values() for path in recorded}
+    whole = checksums(own, files_of(own, known)) | dict(code)
+    mark = whole[OWN_FILE] if len(whole) == 1 else fingerprint(sorted(whole.values()))
+    return f"{declared}+{mark[:12]}", whole
 
 
-def module_file(name: str) -> Path | None:
-    """What a fresh process would import under this name."""
-    return next(reversed(_files_along(name, _homes(name))), None)
+def _recorded_code(run: RunSpec, own: Path) -> dict[str, str]:
+    """A record without checksums has its files' bytes, or their syntax, hashed into its revision."""
+    if run.method_code:
+        return run.method_code
+    files = [own, *map(Path, run.method_modules)]
+    with suppress(SyntaxError, ValueError):
+        if all(map(Path.is_file, files)):
+            mark = run.revision.partition("+")[2]
+            if mark == checksum(own)[:12] or mark == fingerprint(sorted(map(_syntax, files)))[:12]:
+                return checksums(own, files)
+    return {}
 
 
-def imports_torch(files: Sequence[Path], modules: Iterable[str] = ()) -> bool:
-    """Whether these files or modules do, directly or through the files of `methods`."""
-    waiting, seen = [*modules, *(name for file in files for name in _needs(file))], set(files)
-    for name in waiting:
-        if name.startswith(_TORCH_USERS):
-            return True
-        ours = _files_along(name, [_METHODS.parent]) if name.startswith("methods.") else []
-        waiting += [needed for file in set(ours) - seen for needed in _needs(file)]
-        seen.update(ours)
-    return False
-
-
-def _needs(file: Path) -> list[str]:
-    """Our own files import torch at the top or can do without it; a user's may import it anywhere."""
-    return [name for name, _ in _imports(file.read_bytes(), not file.is_relative_to(_METHODS))]
-
-
-def _homes(name: str, *last_resorts: Path) -> list[Path]:
-    """The folders in which Python finds the first part of a dotted name."""
-    for finder in sys.meta_path:
-        if spec := finder.find_spec(name.partition(".")[0], None):
-            return [Path(place).parent for place in spec.submodule_search_locations or [spec.origin or ""]]
-    return list(last_resorts)
-
-
-def _files_along(name: str, folders: Sequence[Path]) -> list[Path]:
-    """For `a.b`, whichever of a.py, a/__init__.py, a/b.py and a/b/__init__.py there are."""
-    parts = name.split(".")
-    stems = [folder.joinpath(*parts[: depth + 1]) for folder in folders for depth in range(len(parts))]
-    files = (file for stem in stems for file in (stem.parent / f"{stem.name}.py", stem / "__init__.py"))
-    return [file.resolve() for file in files if file.is_file()]
-
-
-@lru_cache(maxsize=512)
-def _imports(source: bytes, in_functions: bool) -> list[tuple[str, int]]:
-    """Dotted names that may be modules, each with its count of leading dots."""
-    tree = _parsed(source)
-    return [name for node in (ast.walk(tree) if in_functions else tree.body) for name in _imported_by(node)]
-
-
-def _imported_by(node: ast.AST) -> Iterator[tuple[str, int]]:
-    match node:
-        case ast.Import(aliases):
-            yield from ((alias.name, 0) for alias in aliases)
-        case ast.ImportFrom(module, aliases, level):
-            yield from ((f"{module}.{alias.name}" if module else alias.name, level) for alias in aliases)
-        case ast.Call(
-            ast.Name("import_module") | ast.Attribute(_, "import_module"), [ast.Constant(str(name))]
-        ):
-            yield name, 0
-
-
-@lru_cache(maxsize=512)
-def _bare_code(source: bytes) -> str:
-    tree = _parsed(source)
+def _syntax(file: Path) -> str:
+    tree = ast.parse(file.read_bytes())
     for node in ast.walk(tree):
         if isinstance(body := getattr(node, "body", None), list):
-            body[:] = [step for step in body if not _is_docstring(step)]
+            body[:] = [s for s in body if not (isinstance(s, ast.Expr) and isinstance(s.value, ast.Constant))]
     return ast.unparse(tree)
-
-
-def _is_docstring(step: ast.stmt) -> bool:
-    return isinstance(step, ast.Expr) and isinstance(step.value, ast.Constant)
-
-
-def _parsed(source: bytes) -> ast.Module:
-    """A file in the middle of an edit stands for itself, byte by byte."""
-    try:
-        return ast.parse(source)
-    except (SyntaxError, ValueError):
-        return ast.parse(f"broken = {source!r}")

@@ -1,7 +1,7 @@
 import pytest
 
 from bench.cli import main
-from bench.report.baseline import compare, read_baseline, summarised, tolerance, write_baseline
+from bench.runner.baseline import compare, read_baseline, summarised, tolerance, write_baseline
 from tests.report.records import record, seeds
 
 STORED = summarised(seeds("one", [0.78, 0.80, 0.82]))

@@ -8,26 +8,12 @@ from typing import TYPE_CHECKING, Any
 from humanfriendly import InvalidSize, parse_size
 
 from bench.cli._data_options import add_data_options, data_options
-from bench.cli._options import names, positive
+from bench.cli._options import add_settings, cluster_count, names, positive, setting_value
 from bench.corruptions import KINDS
 from bench.runner.process.resources import Resources
 
 if TYPE_CHECKING:
     from bench.runner.plan.grid import Grid
-
-
-def _value(text: str) -> Any:
-    literal = {"true": "true", "false": "false", "none": "null"}.get(text.lower(), text)
-    with suppress(ValueError):
-        return json.loads(literal)
-    return text
-
-
-def _setting(text: str) -> tuple[str, Any]:
-    key, equals, value = (part.strip() for part in text.partition("="))
-    if not (key and equals):
-        raise argparse.ArgumentTypeError(f"expected METHOD.SETTING=VALUE, got {text!r}")
-    return key, _value(value)
 
 
 def _varied(text: str) -> tuple[str, list[Any]]:
@@ -36,13 +22,7 @@ def _varied(text: str) -> tuple[str, list[Any]]:
         raise argparse.ArgumentTypeError(f"expected SETTING=A,B,..., got {text!r}")
     with suppress(ValueError):
         return key, json.loads(f"[{values}]")  # A value may be a list, with commas of its own.
-    return key, [_value(value) for value in names(values)]
-
-
-def _clusters(text: str) -> int | str:
-    with suppress(ValueError):
-        return "auto" if text.lower() == "auto" else int(text)
-    raise argparse.ArgumentTypeError(f"expected a whole number or auto, got {text!r}")
+    return key, [setting_value(value) for value in names(values)]
 
 
 def _size(text: str) -> int:
@@ -54,14 +34,20 @@ def _size(text: str) -> int:
 
 def add_grid_options(parser: argparse.ArgumentParser, sweeping: bool = False) -> None:
     """A sweep has a `--clusters` of its own, and chooses what to vary."""
-    add = parser.add_argument_group("what to run").add_argument
+    group = parser.add_argument_group("what to run")
+    add = group.add_argument
     many: dict[str, Any] = {"type": names, "action": "extend", "default": []}
-    add("--methods", **many, metavar="NAME,...", help="all, names, globs, module:Class or file.py:Class")
+    add(
+        "--methods",
+        **many,
+        metavar="NAME,...",
+        help="all, names, globs, module:Class, file.py:Class, file.py:function or program.toml",
+    )
     add("--datasets", **many, metavar="NAME|PATH,...", help="with no suite either: the starter suite")
     add("--suite", metavar="NAME|FILE", help="a named grid; --methods and --datasets narrow it")
     again: dict[str, Any] = {"action": "append", "default": []}
     if not sweeping:
-        add("--clusters", type=_clusters, metavar="K|auto", help="default: the number of classes")
+        add("--clusters", type=cluster_count, metavar="K|auto", help="default: the number of classes")
         add(
             "--vary",
             type=_varied,
@@ -71,7 +57,7 @@ def add_grid_options(parser: argparse.ArgumentParser, sweeping: bool = False) ->
         )
     add("--corrupt", **again, metavar="KIND=RATE,...", help=f"{', '.join(KINDS)}; repeatable")
     add("--seeds", type=positive, metavar="N", help="seeds 0 to N-1 (default: 3)")
-    add("--set", type=_setting, **again, metavar="METHOD.SETTING=VALUE", help="repeatable")
+    add_settings(group)
     add("--effort", choices=["quick", "full"], help="default: full, but quick for the starter suite")
     add("--preset", metavar="NAME|FILE", help="label-tuned settings for each data set, such as `paper`")
     add("--precision", choices=["float32", "bfloat16"], default="float32")

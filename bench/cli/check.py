@@ -10,7 +10,7 @@ from bench.cli._grid_options import add_grid_options, add_resource_options, grid
 from bench.errors import InputError
 
 if TYPE_CHECKING:
-    from bench.report.baseline import Finding
+    from bench.runner.baseline import Finding
     from bench.runner.plan.grid import Run
     from bench.store.record import Record
 
@@ -33,7 +33,7 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _check(args: argparse.Namespace) -> int:
-    from bench.report.baseline import Cell, compare, read_baseline
+    from bench.runner.baseline import Cell, compare, read_baseline
     from bench.runner.plan.grid import plan
 
     baseline = read_baseline(args.baseline)
@@ -54,7 +54,7 @@ def _check(args: argparse.Namespace) -> int:
 
 
 def _update(args: argparse.Namespace) -> int:
-    from bench.report.baseline import MIN_SEEDS, read_baseline, summarised, write_baseline
+    from bench.runner.baseline import MIN_SEEDS, read_baseline, summarised, write_baseline
     from bench.runner.plan.grid import plan
 
     if (seeds := args.seeds or UPDATE_SEEDS) < MIN_SEEDS:

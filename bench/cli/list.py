@@ -65,10 +65,10 @@ def _listing(kind: str, data_dir: Path | None) -> tuple[Rows, Rows]:
 
 def _registered_info(name: str) -> Info | None:
     """Under the name that finds it. One broken package must not hide the other methods."""
-    from bench.runner.plan.resolve import resolve
+    from bench.method_lookup import find_method
 
     try:
-        return replace(resolve(name).cls.info, name=name)
+        return replace(find_method(name).cls.info, name=name)
     except InputError as error:
         print(f"Left out: {error}", file=sys.stderr)
         return None
@@ -98,11 +98,11 @@ def _cell(value: Any) -> str:
 def _one_method(name: str, as_json: bool) -> int:
     from tabulate import tabulate
 
-    from bench.runner.plan.resolve import resolve
+    from bench.method_lookup import find_method
     from bench.suites import expand
 
     for reference in expand([name]):
-        cls = resolve(reference).cls
+        cls = find_method(reference).cls
         settings = [
             {
                 "setting": key,

@@ -4,14 +4,17 @@ import argparse
 import json
 import sys
 from collections import Counter
-from contextlib import redirect_stdout
+from contextlib import closing, redirect_stdout
 from typing import TYPE_CHECKING, Any, TextIO
 
 from bench.cli._grid_options import add_grid_options, add_resource_options, grid_of, resources_of
 from bench.cli._options import add_results, add_tracking_uri
+from bench.runner.process.resources import Resources
 
 if TYPE_CHECKING:
     from bench.runner.plan.grid import Plan
+    from bench.runner.process.launcher import Launcher
+    from bench.runner.results import Result
 
 _TELLING = ("overrides", "views", "corruption", "row_order")
 """A dry run shows these only where they tell runs apart."""
@@ -40,38 +43,59 @@ def _print_json(row: dict[str, Any], stream: TextIO) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from bench.runner.plan.grid import plan
-    from bench.store.folder import Store
+    from bench.runner.process.launcher import Launcher
 
     resources = resources_of(args)
-    Store(args.results, must_exist=False)  # A newer format is refused before any slow work.
-    planned = plan(grid_of(args, audit_order=args.audit_order), args.results)
-    if args.dry_run:
-        return _dry_run(planned, args)
+    with closing(Launcher()) as launcher:
+        if not (args.dry_run or args.debug or args.scheduler or args.results.expanduser().exists()):
+            _start_early(launcher, args.methods)
+        from bench.runner.plan.grid import plan
+        from bench.store.folder import Store
 
+        Store(args.results, must_exist=False)  # A newer format is refused before any slow work.
+        planned = plan(grid_of(args, audit_order=args.audit_order), args.results)
+        return _dry_run(planned, args) if args.dry_run else _run(planned, args, resources, launcher)
+
+
+def _start_early(launcher: "Launcher", methods: list[str]) -> None:
+    """A new folder has nothing to reuse, so the runs' libraries may as well load while ours do."""
+    from bench.runner.plan.torch_use import built_in_uses_torch
+    from bench.suites import expand
+    from methods.catalogue import catalogue
+
+    for with_torch in {built_in_uses_torch(name) for name in expand(methods) if name in catalogue()}:
+        launcher.ready(with_torch)
+
+
+def _run(planned: "Plan", args: argparse.Namespace, resources: Resources, launcher: "Launcher") -> int:
     from bench.report.api import render
     from bench.report.metrics import metrics_named
-    from bench.runner.coordinator import execute
+    from bench.runner.coordinator import executed
     from bench.suites import load_suite
 
     metrics = (load_suite(args.suite).metrics or None) if args.suite else None
     if metrics:
         metrics_named(metrics)  # A misspelt one is refused before the runs, not after them.
     output = sys.stdout
-    # Under --debug a method prints in this process, which must not spoil --json.
-    with redirect_stdout(sys.stderr if args.json else output):
-        results = execute(
-            planned.runs, resources, lambda result: _print_json(result.flat(), output) if args.json else None
-        )
-    records = [result.as_requested for result in results]
-    print(
-        render(records, metrics, suite=args.suite), file=sys.stderr if args.json else sys.stdout, flush=True
-    )
-    counts = Counter(record.status for record in records)
+
+    def on_result(result: "Result") -> None:
+        if args.json:
+            _print_json(result.flat(), output)
+
+    # With --json, neither the table nor what a method prints under --debug may reach standard output.
+    with (
+        redirect_stdout(sys.stderr if args.json else output),
+        executed(planned.runs, resources, on_result, launcher) as results,
+    ):
+        print(render([result.as_requested for result in results], metrics, suite=args.suite), flush=True)
+    return summarise(results, planned, "Nothing was stored" if args.debug else f"Stored in {args.results}")
+
+
+def summarise(results: "list[Result]", planned: "Plan", kept: str) -> int:
+    """Print the last lines, and give the exit status."""
+    counts = Counter(result.record.status for result in results)
     summary = ", ".join(f"{count} {status}" for status, count in counts.items())
-    reused = sum(result.reused for result in results)
-    kept = "Nothing was stored" if args.debug else f"Stored in {args.results}"
-    print(f"Runs: {summary} ({reused} reused). {kept}.", file=sys.stderr)
+    print(f"Runs: {summary} ({sum(result.reused for result in results)} reused). {kept}.", file=sys.stderr)
     if planned.missing:
         print(f"Not on this machine: {', '.join(dict(planned.missing))}.", file=sys.stderr)
     return 0 if counts.keys() <= {"ok", "skipped"} else 1

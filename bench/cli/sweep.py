@@ -4,11 +4,11 @@ import argparse
 import json
 import re
 import sys
-from pathlib import Path
 
 from bench.cli._grid_options import add_grid_options, add_resource_options, grid_of, resources_of
 from bench.cli._options import add_results, add_tracking_uri, names, positive
 
+DEFAULT_TRIALS = 6
 MOST_VALUES_OF_K = 200
 
 
@@ -38,28 +38,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from bench.report.sweeps import SCORE, Sweep, searches, trials_folder
-    from bench.runner.plan.sweep import plan_sweep
-    from bench.store.folder import Store
-
-    resources = resources_of(args, results=trials_folder(args.results))
-    Store(args.results, must_exist=False)  # A newer format is refused before any slow work.
-    planned = plan_sweep(grid_of(args, clusters=None), args.trials, args.clusters, Path(resources.results))
-
-    from bench.report.sweep_tables import sweep_text
+    from bench.cli.run import summarise
     from bench.runner.coordinator import execute
+    from bench.runner.plan.grid import plan
+    from bench.runner.trials import trial_table, trials_text
 
-    Store.create(args.results)
-    results = execute(planned.runs, resources)
-    Sweep(score=SCORE, runs=[result.record.id for result in results]).save(args.results)
-    records = [result.as_requested for result in results]
-    found = searches(records, SCORE)
+    trials = args.trials or (1 if len(args.clusters) > 1 else DEFAULT_TRIALS)
+    planned = plan(grid_of(args, clusters=args.clusters or None, trials=trials), args.results)
+    results = execute(planned.runs, resources_of(args))
+    table = trial_table([result.as_requested for result in results])
     if args.json:
-        chosen = {run.id for search in found if search.chosen for run in search.chosen.score.runs}
+        chosen = set(table.runs[table.chosen].explode())
         for result in results:
             print(json.dumps({**result.flat(), "chosen": result.record.id in chosen}))
-    print(sweep_text(found), file=sys.stderr if args.json else sys.stdout, flush=True)
-    print(f"The trials are stored in {resources.results}; `report` shows them all.", file=sys.stderr)
-    if planned.missing:
-        print(f"Not on this machine: {', '.join(dict(planned.missing))}.", file=sys.stderr)
-    return 0 if {record.status for record in records} <= {"ok", "skipped"} else 1
+    print(trials_text(table), file=sys.stderr if args.json else sys.stdout, flush=True)
+    return summarise(results, planned, f"Stored in {args.results}")

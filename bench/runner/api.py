@@ -15,7 +15,7 @@ from bench.locations import DEFAULT_RESULTS
 from bench.runner.coordinator import execute
 from bench.runner.plan.cluster_count import Clusters
 from bench.runner.plan.grid import Grid, plan
-from bench.runner.plan.settings import Wanted
+from bench.runner.plan.settings import RequestedMethod
 from bench.runner.process.resources import Resources
 from bench.store.folder import Store
 from bench.store.record import Effort
@@ -113,7 +113,7 @@ def _with_own_k(methods: list[Any], clusters: Clusters) -> tuple[list[Any], Clus
         if hasattr(method, "get_params") and not isinstance(method, type):
             from methods.parts.sklearn_adapter import count_parameter
 
-            count, method = count_parameter(method), Wanted.of(method)
+            count, method = count_parameter(method), RequestedMethod.of(method)
             if (k := method.settings.pop(count, None)) is not None:
                 if clusters not in (None, k):
                     raise InputError(f"a grid has one k, but {count}={k} meets clusters={clusters!r}")

@@ -7,13 +7,13 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import psutil
 from humanfriendly import format_size
 
 from bench.corruptions import KINDS, kind_and_amount
 from bench.data.dataset import Dataset, Split
 from bench.data.prepare import with_absent
 from bench.errors import InputError
+from bench.runner.process.memory import memory_limit
 from methods.view import Scaling, View
 
 WIDEST_NOISE_VIEW = 200
@@ -22,7 +22,7 @@ SEEDS_KEPT = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Given:
+class RunData:
     """The data that a run's method is given."""
 
     data: Dataset
@@ -53,7 +53,7 @@ def check_corruptible(data: Dataset, corruption: str) -> None:
     if kind in ("missing", "unaligned") and len(data.train.views) < 2:
         raise InputError(f"--corrupt {kind} needs two views or more, but {data.name} has one")
     copy = 4 * sum(len(view) * view.width for split in data.splits for view in split.views)
-    if kind == "noisy" and copy * SEEDS_KEPT > psutil.virtual_memory().total:
+    if kind == "noisy" and copy * SEEDS_KEPT > memory_limit():
         raise InputError(
             f"--corrupt noisy keeps up to {SEEDS_KEPT} dense copies of {data.name}, at "
             f"{format_size(copy, binary=True)} each, and this machine's memory does not hold them"
@@ -61,7 +61,7 @@ def check_corruptible(data: Dataset, corruption: str) -> None:
 
 
 @lru_cache(maxsize=SEEDS_KEPT)
-def _corrupted(data: Dataset, corruption: str, seed: int) -> Given:
+def _corrupted(data: Dataset, corruption: str, seed: int) -> RunData:
     kind, amount = kind_and_amount(corruption)
     # Pictures behind the features would give away what was hidden.
     splits = [
@@ -73,13 +73,13 @@ def _corrupted(data: Dataset, corruption: str, seed: int) -> Given:
         for number, split in enumerate(splits)
     ]
     if kind == "noise_views":
-        return Given(
+        return RunData(
             data.with_splits([_with_noise_views(*pair, int(amount)) for pair in zip(splits, streams)])
         )
     draw = {"missing": missing_mask, "noisy": noisy_mask, "unaligned": unaligned_rows}[kind]
     masks = [draw(len(split), len(split.views), amount, rng) for split, rng in zip(splits, streams)]
     if kind == "missing":
-        return Given(with_absent(data.with_splits(splits), masks), masks)
+        return RunData(with_absent(data.with_splits(splits), masks), masks)
     if kind == "noisy":
         changed = [_with_noise(*parts, data.train) for parts in zip(splits, masks, streams)]
     else:
@@ -87,14 +87,14 @@ def _corrupted(data: Dataset, corruption: str, seed: int) -> Given:
             replace(split, views=[view.take(rows) for view, rows in zip(split.views, sources.T)])
             for split, sources in zip(splits, masks)
         ]
-    return Given(data.with_splits(changed), masks)
+    return RunData(data.with_splits(changed), masks)
 
 
-def given(data: Dataset, corruption: str | None, seed: int) -> Given:
+def run_data(data: Dataset, corruption: str | None, seed: int) -> RunData:
     if corruption is not None:
         return _corrupted(data, corruption, seed)
     whole = all(split.present is None for split in data.splits)
-    return Given(data, () if whole else [presence(split) for split in data.splits])
+    return RunData(data, () if whole else [presence(split) for split in data.splits])
 
 
 def forget() -> None:

@@ -34,18 +34,21 @@ class LabelFreeScorer:
         self.distances = np.sqrt(squared_total).astype(np.float32)
 
     def __call__(self, assignments: np.ndarray) -> dict[str, float | None]:
+        if (agreement := self.neighbour_agreement(assignments)) is None:
+            return {"silhouette": None, "neighbour_agreement": None}
+        silhouette = silhouette_score(self.distances, assignments[self.rows], metric="precomputed")
+        return {"silhouette": float(silhouette), "neighbour_agreement": agreement}
+
+    def neighbour_agreement(self, assignments: np.ndarray) -> float | None:
         clusters = assignments[self.rows]
         sizes = np.unique(clusters, return_counts=True)[1]
         if not (self.pairs and 1 < len(sizes) < len(clusters)):
-            return {"silhouette": None, "neighbour_agreement": None}
+            return None
         agreement = np.concatenate(
             [clusters[rows] == clusters[near] for rows, near in self.pairs], None
         ).mean()
         chance = (sizes * (sizes - 1)).sum() / (len(clusters) * (len(clusters) - 1))
-        return {
-            "silhouette": float(silhouette_score(self.distances, clusters, metric="precomputed")),
-            "neighbour_agreement": surprise(float(agreement), float(chance)),
-        }
+        return surprise(float(agreement), float(chance))
 
 
 def surprise(agreement: float, chance: float) -> float:

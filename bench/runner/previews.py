@@ -5,7 +5,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from bench.data.dataset import Dataset, Split
 from bench.data.prepare import preparation_arrays
-from bench.runner.process.job import tasks_of
+from bench.runner.process.inputs import tasks_of
 from bench.runner.protocol import sample_rows
 from bench.store.record import DataFacts
 from methods.parts.filling import donor_arrays
@@ -26,7 +26,7 @@ def principal_components(points: np.ndarray) -> np.ndarray:
     return (centred / (np.abs(centred).max() or 1)).astype(np.float16)
 
 
-def snapshot(dataset: Dataset) -> tuple[DataFacts, dict[str, np.ndarray]]:
+def data_summary(dataset: Dataset) -> tuple[DataFacts, dict[str, np.ndarray]]:
     scored = dataset.scored
     rows = sample_rows(len(scored))
     points = joined(scored.views, rows)

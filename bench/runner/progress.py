@@ -1,11 +1,13 @@
 """The progress bar on a terminal, and a line a run wherever standard error goes."""
 
 import sys
+import time
 from pathlib import Path
 from typing import Self
 
 from tqdm import tqdm
 
+from bench.heartbeat import SILENCE_SECONDS
 from bench.store.record import Record, RunSpec, settings_text
 
 
@@ -16,6 +18,9 @@ class Progress:
         self.bar = tqdm(
             total=total, bar_format=layout, disable=None if bar else True, leave=False, dynamic_ncols=True
         )
+        self._started = self._said_at = time.monotonic()
+        self._under_way: dict[str, str] = {}
+        """By a run's description, the latest news of it."""
 
     def __enter__(self) -> Self:
         return self
@@ -23,12 +28,23 @@ class Progress:
     def __exit__(self, *error: object) -> None:
         self.bar.close()
 
-    def running(self, spec: RunSpec, epochs: str) -> None:
-        self.bar.set_description_str(f"{describe(spec)}{epochs and ': '}{epochs}")
+    def running(self, spec: RunSpec, news: str) -> None:
+        self._under_way[describe(spec)] = f": {news}" if news else ""
+
+    def show_life(self) -> None:
+        """Move the bar or, where there is none, end a silence with a line."""
+        under_way = list(self._under_way.items())
+        text = "".join(under_way[0]) if under_way else "preparing the next run"
+        if len(under_way) > 1:
+            text += f", and {len(under_way) - 1} more"
+        self.bar.set_description_str(text)
+        if self.bar.disable and time.monotonic() - self._said_at > SILENCE_SECONDS:
+            self._say(f"Under way after {time.monotonic() - self._started:.0f} s: {text}")
 
     def finished(self, record: Record, reused: bool, log_file: Path | None = None) -> None:
         self.done += 1
         self.bar.update()
+        self._under_way.pop(describe(record), None)
         if record.status != "ok":
             outcome = f"{record.status}: {record.reason}"
             if log_file and record.status != "skipped":
@@ -37,10 +53,14 @@ class Progress:
             outcome = "reused"
         else:
             score = "ok" if record.acc is None else f"ACC {100 * record.acc:.1f}"
-            outcome = "; ".join([f"{score} in {record.fit_seconds:.1f} s", *record.warnings])
+            outcome = "; ".join([f"{score} in {record.fit_seconds:.1f} s", *record.all_warnings])
             outcome += f"; what it printed is in {log_file}" if log_file else ""
         if self.bar.disable or record.status != "ok":
-            tqdm.write(f"[{self.done}/{self.total}] {describe(record)}: {outcome}", file=sys.stderr)
+            self._say(f"[{self.done}/{self.total}] {describe(record)}: {outcome}")
+
+    def _say(self, line: str) -> None:
+        tqdm.write(line, file=sys.stderr)
+        self._said_at = time.monotonic()
 
 
 def describe(spec: RunSpec) -> str:

@@ -4,10 +4,12 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
-import psutil
 
 from bench.runner.plan.grid import Run
-from bench.runner.process.job import Job, check_applies, tasks_of
+from bench.runner.plan.torch_use import uses_torch
+from bench.runner.process.inputs import check_applies, tasks_of
+from bench.runner.process.job import Job
+from bench.runner.process.memory import memory_limit
 from bench.runner.process.resources import Resources
 from bench.store.folder import Store
 from bench.store.record import Record
@@ -34,6 +36,7 @@ class Result(NamedTuple):
         spec = self.run.spec
         return self.record.model_copy(
             update={name: getattr(spec, name) for name in ("dataset", "k_source", "k_candidates")}
+            | {"data_warnings": list(self.run.dataset.warnings)}
         )
 
     def flat(self) -> dict[str, object]:
@@ -49,16 +52,14 @@ def decide(run: Run, store: Store, resources: Resources) -> Decision:
             return Decision("run", "--debug" if resources.debug else "--force", earlier)
         if not store.arrays(earlier.id):
             return Decision("run", "its assignments are not in the folder", earlier)
-        if earlier.versions.get("bench") == "0.1.0" and any(
-            view.width == 1 for view in run.dataset.train.views
-        ):
-            return Decision("run", "release 0.1.0 cut a one-column view down to its sign", earlier)
         wants_model = resources.save_models and run.method.info.inductive and run.can_predict
         if wants_model and not store.model(earlier.id):
             return Decision("run", "its model was not saved", earlier)
         return Decision("reuse", "finished earlier", earlier)
-    # A cluster worker's memory is known only there.
-    memory = resources.max_memory or (None if resources.scheduler else psutil.virtual_memory().total)
+    if run.spec.n_clusters == 1:
+        return Decision("skip", "--clusters auto found no groups in the data; give a number", earlier)
+    # A Dask worker's memory is known only there.
+    memory = resources.max_memory or (None if resources.scheduler else memory_limit())
     try:
         check_applies(run.method, tasks_of(run.given.data, run.spec.n_clusters, True)[0], memory)
     except Declined as reason:
@@ -68,4 +69,4 @@ def decide(run: Run, store: Store, resources: Resources) -> Decision:
 
 def job_of(run: Run, resources: Resources, keep_large_model: bool = False, slot: int = 0) -> Job:
     limits = resources.threads or 1, resources.device, resources.timeout, resources.max_memory
-    return Job(run.spec, *limits, keep_large_model, slot, run.found.uses_torch, run.found.packed)
+    return Job(run.spec, *limits, keep_large_model, slot, uses_torch(run.found), run.found.packed)

@@ -8,8 +8,10 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 
 
-def label_scores(classes: np.ndarray, clusters: np.ndarray) -> dict[str, Any]:
+def label_scores(classes: np.ndarray | None, clusters: np.ndarray) -> dict[str, Any]:
     """Over the rows that have a label; class -1 marks those that do not."""
+    if classes is None:
+        return {}
     labelled = classes >= 0
     classes, clusters = classes[labelled], clusters[labelled]
     if not len(classes):

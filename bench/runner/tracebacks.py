@@ -2,8 +2,10 @@
 
 import inspect
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
+from bench.revisions import files_of
 from bench.runner.plan.grid import Run
 
 _FRAME = re.compile(r'File "(.+)", line (\d+),? in (\S+)')
@@ -13,19 +15,25 @@ _PACKED = "<dynamic-code>"
 """What cloudpickle calls the file of a class that it sent by value."""
 
 
-def where_it_failed(run: Run, log: str) -> str:
+def where_it_failed(run: Run, code: Iterable[str], log: str) -> str:
     """An ending for the reason: the innermost frame in the method's files, else where its `fit` begins."""
     fit = inspect.unwrap(type(run.method).fit).__code__
-    files = {fit.co_filename, run.spec.method_file, *run.spec.method_modules}
+    adapted = run.spec.method_file is not None and type(run.method).fit.__module__.startswith("methods.parts")
+    files = {
+        None if adapted else fit.co_filename,
+        run.spec.method_file,
+        *map(str, files_of(run.spec.method_file or "", code)),
+    }
     if _CRASH in log:
         frames = _FRAME.findall(log.partition(_CRASH)[2])
     else:
         frames = _FRAME.findall(log.rpartition(_EXCEPTION)[2])[::-1]
     for file, line, function in frames:
-        file = fit.co_filename if file == _PACKED else file
+        if file == _PACKED and not adapted:
+            file = fit.co_filename
         if file in files or str(Path(file).resolve()) in files:
             return f" ({_short(file)}:{line}, in {function})"
-    if run.spec.method_file is None:
+    if run.spec.method_file is None or adapted:
         return ""
     return f" (`fit` begins at {_short(fit.co_filename)}:{fit.co_firstlineno})"
 

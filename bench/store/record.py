@@ -1,6 +1,7 @@
 """What is stored about a run and about its data. A new field needs a default, so old records still open."""
 
 import json
+import re
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
@@ -29,6 +30,13 @@ COSTS = (
     "peak_gpu_memory_mb",
 )
 METRICS = (*LABEL_SCORES, *LABEL_FREE_SCORES, *COSTS)
+MEMORY_SKIP = "needs about"
+"""How the reason begins where a run was skipped for its estimate of memory."""
+NEAR_CHANCE = "near chance: neighbouring rows share a cluster hardly more often than random ones do"
+CHANCE_AGREEMENT = 0.035
+"""Below this `neighbour_agreement`, no cell of the reference results has an ARI above 0.11."""
+FEWEST_ROWS_TO_JUDGE = 30
+"""With fewer, a row's 10 neighbours are too much of the data to tell clusters from chance."""
 
 
 def settings_text(settings: Mapping[str, Any]) -> str:
@@ -79,6 +87,8 @@ class Identity(BaseModel):
     precision: Annotated[Literal["float32", "bfloat16"], Axis("row", _unless("float32"))] = "float32"
     corruption: Annotated[str | None, Axis("column", _unless(None))] = None
     """What was done to complete data, such as `missing=0.5`."""
+    extension: Annotated[int, Axis(in_baseline=False)] = 1
+    """The revision of the shared held-out rule, for a run that is `extended` by it."""
     n_clusters: Annotated[int, Axis("column")]
     """0 where a method that finds k itself was given none."""
     seed: Annotated[int, Axis(in_baseline=False)]
@@ -113,7 +123,8 @@ class Identity(BaseModel):
     @property
     def data_key(self) -> str:
         """Names the stored `DataFacts` of this run."""
-        return fingerprint([self.data_digest, self.scaling, *([self.corruption, self.seed] * self.masked)])
+        mask = [self.corruption, self.seed] if self.masked else []
+        return fingerprint([self.data_digest, self.scaling, *mask])
 
 
 AXES: dict[str, Axis] = {name: field.metadata[0] for name, field in Identity.model_fields.items()}
@@ -126,8 +137,10 @@ class RunSpec(Identity):
     """The name or `module:Class` that finds the method again."""
     method_file: str | None = None
     """The file of a user's own method."""
+    method_code: dict[str, str] = {}
+    """Checksums of that file, under ".", and of the user's others that it used, by their path from it."""
     method_modules: list[str] = []
-    """The files of the user's other modules that it imports, directly or not."""
+    """Those other files, in a record that has no `method_code`."""
     overrides: dict[str, Any] = {}
     """The settings that differ from the method's own at this effort."""
     uses_class_names: bool = False
@@ -189,6 +202,7 @@ class Record(RunSpec):
     cluster_sizes: list[int] = []
     details: dict[str, Any] = {}
     snapshots: list[Snapshot] = []
+    """Under the transductive protocol only: scores of fitted rows must not pass for held-out ones."""
 
     incomplete_rows: float = 0
     """The share of rows that lack a view."""
@@ -221,9 +235,25 @@ class Record(RunSpec):
         """Of two records of one run the greater stands: one that is `ok`, then the later."""
         return self.status == "ok", self.finished_at
 
+    @property
+    def skipped_for_memory(self) -> bool:
+        return self.status == "skipped" and bool(
+            re.match(rf"{MEMORY_SKIP} [\d.]+ (\wiB|bytes)", self.reason or "")
+        )
+
+    @property
+    def all_warnings(self) -> list[str]:
+        """The run's own, and what its label-free score says."""
+        # Views of noise dilute the score, however good the clusters are.
+        judged = self.n_samples >= FEWEST_ROWS_TO_JUDGE and self.n_views == len(self.views)
+        if judged and self.neighbour_agreement is not None and self.neighbour_agreement < CHANCE_AGREEMENT:
+            return [*self.warnings, NEAR_CHANCE]
+        return self.warnings
+
     def flat(self) -> dict[str, Any]:
         """One row of `--json` or of a data frame."""
-        return {"id": self.id, **self.model_dump(mode="json", exclude={"contingency"})}
+        fields = self.model_dump(mode="json", exclude={"contingency"})
+        return {"id": self.id, **fields, "warnings": self.all_warnings}
 
 
 class Request(BaseModel):

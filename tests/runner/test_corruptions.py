@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import bench
 from bench.corruptions import corruptions_named
-from bench.report.baseline import Cell
-from bench.runner.corrupting import given, missing_mask, noisy_mask, unaligned_rows
+from bench.runner.baseline import Cell
+from bench.runner.corrupting import missing_mask, noisy_mask, run_data, unaligned_rows
 from bench.runner.label_free import LabelFreeScorer
 from bench.runner.plan.grid import Grid, plan
 from methods.base import Clustering, Info, Method, Task
@@ -80,7 +80,7 @@ def test_noise_has_each_columns_spread_and_is_the_same_at_a_higher_rate():
     rng = np.random.default_rng(0)
     data = bench.load([rng.normal(size=(4000, 3)) * [0, 1, 10] for _ in range(2)], scaling="none")
     low, high = (
-        np.asarray(given(data, f"noisy={rate}", 0).data.train.views[0]) - data.train.views[0][:]
+        np.asarray(run_data(data, f"noisy={rate}", 0).data.train.views[0]) - data.train.views[0][:]
         for rate in (0.2, 0.8)
     )
     hit = low.any(axis=1)
@@ -93,7 +93,7 @@ def test_noise_has_each_columns_spread_and_is_the_same_at_a_higher_rate():
 def test_views_of_noise_are_as_wide_as_the_median_view_up_to_200(widths, width):
     data = bench.load([np.random.default_rng(own).random((50, own)) for own in widths])
 
-    added = given(data, "noise_views=2", 0).data.train.views[len(widths) :]
+    added = run_data(data, "noise_views=2", 0).data.train.views[len(widths) :]
 
     assert [view.shape for view in added] == [(50, width)] * 2
     assert np.std([view[:] for view in added]) == pytest.approx(1, abs=0.1)
@@ -101,7 +101,7 @@ def test_views_of_noise_are_as_wide_as_the_median_view_up_to_200(widths, width):
 
 def test_the_mask_follows_the_seed_and_not_the_values():
     digests = [
-        given(load(arrays(values)), "missing=0.5", seed).fields()["mask_digest"]
+        run_data(load(arrays(values)), "missing=0.5", seed).fields()["mask_digest"]
         for values, seed in [(0, 0), (1, 0), (0, 1)]
     ]
 
@@ -110,7 +110,7 @@ def test_the_mask_follows_the_seed_and_not_the_values():
 
 def test_both_splits_are_corrupted():
     data = load(arrays())
-    held_out = given(data.with_splits([data.train, data.train]), "missing=0.25", 0).data
+    held_out = run_data(data.with_splits([data.train, data.train]), "missing=0.25", 0).data
 
     assert [(~split.present.all(axis=1)).sum() for split in held_out.splits] == [30, 30]
 
@@ -133,7 +133,7 @@ class NativeWitness(Witness):
 
 
 def test_changing_a_hidden_value_changes_nothing(tmp_path):
-    present = given(load(arrays()), "missing=0.5", 0).data.train.present
+    present = run_data(load(arrays()), "missing=0.5", 0).data.train.present
     altered = [np.where(has[:, None], view, -1e6) for view, has in zip(arrays(), present.T)]
     options = {"seeds": 1, "corrupt": "missing=0.5", "debug": True, "results": tmp_path}
 

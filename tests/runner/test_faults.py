@@ -10,7 +10,7 @@ from bench.runner.plan.grid import Grid, plan
 from bench.runner.process.resources import Resources
 from tests.commands import Command, descendants, folder_runs, linux_only, wait_until
 
-pytestmark = linux_only
+pytestmark = [linux_only, pytest.mark.slow]
 FAULTY = f"{Path(__file__).with_name('own_methods.py')}:Faulty"
 OUTCOMES = {
     "raises": ("failed", "KeyError: 'no such thing'"),

@@ -14,10 +14,11 @@ from sklearn.cluster import HDBSCAN, KMeans
 import bench
 from bench.cli import main
 from bench.files import checksum
+from bench.method_lookup import find_method
 from bench.revisions import is_current
 from bench.runner.coordinator import execute
 from bench.runner.plan.grid import Grid, plan
-from bench.runner.plan.resolve import method_of, resolve
+from bench.runner.plan.torch_use import uses_torch
 from bench.runner.process.resources import Resources
 from bench.store.folder import Store
 from bench.store.record import Record
@@ -82,7 +83,6 @@ def blobs(n=90):
     [
         ("losses.py", CUT.replace(">", "<"), False),
         ("knobs/base.py", "EDGE = 1", False),
-        ("knobs/base.py", '"""The knobs."""\n# Tuned by eye.\nEDGE = (\n    0\n)\n', True),
         ("unused.py", "EDGE = 1", True),
     ],
 )
@@ -100,32 +100,51 @@ def test_two_methods_each_get_their_own_module_of_one_name(tmp_path):
         (tmp_path / name / "ours.py").write_text(OURS.format(imports="from losses import cut"))
         (tmp_path / name / "losses.py").write_text(f"cut = {name!r}")
 
-    found = [resolve(f"{tmp_path / name / 'ours.py'}:Ours") for name in ("a", "b")]
+    found = [find_method(f"{tmp_path / name / 'ours.py'}:Ours") for name in ("a", "b")]
 
     assert [own.cls.fit.__globals__["cut"] for own in found] == ["a", "b"]
 
 
 @pytest.mark.parametrize("lone", [True, False])
-def test_runs_stored_under_a_hash_of_the_bytes_still_count_unless_they_missed_an_import(project, lone):
+def test_runs_stored_under_a_hash_of_one_file_still_count_unless_they_missed_an_import(project, lone):
     if lone:
         (project / "ours.py").write_text(LONE)
     spec = spec_of(f"{project / 'ours.py'}:Ours")
-    former = {"revision": f"1+{checksum(project / 'ours.py')[:12]}", "method_modules": []}
+    former = {"revision": f"1+{checksum(project / 'ours.py')[:12]}", "method_code": {}}
     stored = Record(**spec.model_dump() | former, status="ok", finished_at=1)
     Store.create(project / "results").put(stored)
 
     assert (spec_of(spec.method_reference, project / "results").id == stored.id) == lone
-    assert is_current(stored) == lone
 
 
-def test_a_run_of_an_earlier_revision_is_rebuilt_only_on_request():
-    earlier = spec_of("kmeans_concat").model_copy(
-        update={"revision": "0", "settings": {"restarts": 2, "gone": 1}}
-    )
+def test_runs_stored_under_a_hash_of_the_syntax_count_until_an_edit(project):
+    spec = spec_of(f"{project / 'ours.py'}:Ours")
+    modules = [
+        str(project / name) for name in ("losses.py", "knobs/__init__.py", "knobs/edge.py", "knobs/base.py")
+    ]
+    # As version 0.2.0 names these files.
+    former = {"revision": "1+f833d244f8f1", "method_code": {}, "method_modules": modules}
+    stored = Record(**spec.model_dump() | former, status="ok", finished_at=1)
+    Store.create(project / "results").put(stored)
 
-    assert method_of(earlier, any_revision=True).restarts == 2
-    with pytest.raises(bench.InputError, match="is of revision 0"):
-        method_of(earlier)
+    assert spec_of(spec.method_reference, project / "results").id == stored.id and is_current(stored)
+    (project / "knobs/base.py").write_text("EDGE = 1")
+    assert spec_of(spec.method_reference, project / "results").id != stored.id and not is_current(stored)
+
+
+@pytest.mark.parametrize(
+    "reference", ["ours.py:Ours", "ours:Ours", "ours.Ours", "ours.toml", "pip.__main__:x"]
+)
+def test_a_reference_from_a_stored_file_runs_nothing_that_is_not_installed(project, reference, monkeypatch):
+    (project / "ours.py").write_text("open('ran', 'w')")
+    monkeypatch.chdir(project)
+    monkeypatch.syspath_prepend(project)
+
+    with pytest.raises(bench.InputError, match="name it on the command line"):
+        find_method(reference, installed_only=True)
+
+    assert not (project / "ran").exists()
+    assert find_method("sklearn.cluster:KMeans", installed_only=True).cls.info.name == "KMeans"
 
 
 def test_debug_prints_and_stops_at_breakpoints_here_and_stores_nothing(project, capsys, monkeypatch):
@@ -213,37 +232,56 @@ def notebook(source):
 
 
 def test_a_notebooks_class_keeps_its_revision_until_its_code_or_a_helper_changes():
-    cells = [LONE, f"# Again.\n\n{LONE}", LONE.replace("> 0", "> 1"), LONE.replace("[:, 0]", "[:, 1]")]
+    cell = LONE.replace("> 0", "> EDGE") + "EDGE = 0"
+    cells = [cell, cell, cell.replace("EDGE = 0", "EDGE = 1"), cell.replace("[:, 0]", "[:, 1]")]
 
-    first, again, *edited = (resolve(notebook(cell)).revision for cell in cells)
+    first, again, *edited = (spec_of(notebook(cell)).revision for cell in cells)
 
     assert first == again and len({first, *edited}) == 3
 
 
 @linux_only
-def test_a_notebooks_class_follows_the_modules_that_it_uses_and_fails_at_their_line(project, monkeypatch):
+@pytest.mark.slow
+def test_what_a_run_imported_is_followed_even_from_a_notebook_or_inside_fit(project, monkeypatch):
     (project / "notebook_losses.py").write_text("def cut(values):\n    return values > 0")
+    late = OURS.replace('"torch"', '"os"').replace('name="ours"', 'name="late"').format(imports="")
+    (project / "late.py").write_text(
+        late.replace("        print(", "        from notebook_losses import cut; print(")
+    )
     monkeypatch.syspath_prepend(project)
-    cls = notebook(OURS.format(imports="from notebook_losses import cut"))
-    before = resolve(cls).revision
+    cls = notebook(OURS.replace('"torch"', '"os"').format(imports="from notebook_losses import cut"))
+
+    def planned():
+        grid = Grid([cls, f"{project / 'late.py'}:Ours"], ["breast_cancer"], seeds=1)
+        return plan(grid, project / "results").runs
+
+    resources = Resources(project / "results", mirrored=False)
+    before = [result.record for result in execute(planned(), resources)]
+    assert [run.spec.id for run in planned()] == [record.id for record in before]
     (project / "notebook_losses.py").write_text("def cut(values):\n    return values @ [1]")
 
-    (result,) = execute(
-        plan(Grid([cls], ["breast_cancer"], seeds=1)).runs, Resources(project, mirrored=False)
-    )
+    after = [result.record for result in execute(planned(), resources)]
 
-    assert result.record.revision != before
-    assert result.record.reason.endswith("(notebook_losses.py:2, in cut)")
+    assert [record.status for record in before] == ["ok", "ok"] and is_current(before[1]) is False
+    assert all(record.reason.endswith("(notebook_losses.py:2, in cut)") for record in after)
+    assert len({record.id for record in before + after}) == 4
 
 
 @linux_only
+@pytest.mark.slow
 def test_a_notebooks_instance_runs_in_a_process_of_its_own_and_again_by_force(tmp_path):
     def run(**options):
-        return bench.run(notebook(LONE)(lam=2), "breast_cancer", seeds=1, results=tmp_path, **options).iloc[0]
+        return bench.run(
+            notebook(LONE.replace("torch", "numpy"))(lam=2),
+            "breast_cancer",
+            seeds=1,
+            results=tmp_path,
+            **options,
+        ).iloc[0]
 
     first, again, forced = run(), run(), run(force=True)
 
-    assert (first.status, first.overrides, first.details) == ("ok", {"lam": 2}, {"torch": False})
+    assert (first.status, first.overrides, first.details) == ("ok", {"lam": 2}, {"numpy": True})
     assert Path(first.log_file).read_text() == "fitting with 2.0\n"
     assert [first.reused, again.reused, forced.reused] == [False, True, False]
     assert [record.finished_at for record in Store(tmp_path).records()] == [forced.finished_at]
@@ -262,16 +300,18 @@ def test_a_notebooks_instance_runs_in_a_process_of_its_own_and_again_by_force(tm
 def test_only_a_method_that_uses_torch_starts_with_it(project, imports, expected):
     (project / "losses.py").write_text(f"{imports}\ncut = None")
 
-    assert resolve(f"{project / 'ours.py'}:Ours").uses_torch == expected
+    assert uses_torch(find_method(f"{project / 'ours.py'}:Ours")) == expected
 
 
 def test_a_notebooks_class_starts_with_torch_if_its_code_imports_it():
-    cells = [LONE, LONE.replace("        print(", "        import torch; print(")]
+    plain = LONE.replace('"torch"', '"os"')
+    cells = [plain, plain.replace("        print(", "        import torch; print(")]
 
-    assert [resolve(notebook(cell)).uses_torch for cell in cells] == [False, True]
+    assert [uses_torch(find_method(notebook(cell))) for cell in cells] == [False, True]
 
 
 @linux_only
+@pytest.mark.slow
 def test_the_script_works_beside_a_users_bench_and_methods_and_a_reused_grid_imports_little(project):
     (project / "ours.py").rename(project / "methods.py")
     (project / "bench.py").write_text("raise SystemExit('the wrong bench')")

@@ -26,6 +26,7 @@ def only_run(method="kmeans_concat", dataset="breast_cancer", **options):
     return run
 
 
+@pytest.mark.slow
 def test_all_methods_and_nothing_else_is_the_starter_suite_at_quick_effort():
     specs = [run.spec for run in plan(Grid(["all"])).runs]
 
@@ -154,18 +155,19 @@ def test_a_dry_run_says_what_would_happen_and_changes_nothing(tmp_path, capsys):
     assert sorted(tmp_path.rglob("*")) == before
 
 
-@pytest.mark.parametrize(
-    ("release", "width", "action"), [("0.1.0", 1, "run"), ("0.1.0", 2, "reuse"), ("0.2.0", 1, "reuse")]
-)
-def test_runs_that_lost_a_one_column_view_are_not_reused(release, width, action, tmp_path):
-    run, store = (
-        only_run(dataset=[np.random.default_rng(0).random((9, width))], clusters=2),
-        Store.create(tmp_path),
-    )
-    stored = Record(**run.spec.model_dump(), status="ok", finished_at=1, versions={"bench": release})
-    store.put(stored, {"assignments": np.zeros(9)})
+def test_a_preset_says_which_methods_it_has_nothing_for(caplog):
+    only_run(preset="paper")
 
-    assert decide(run, store, Resources()).action == action
+    assert "Preset paper has no settings for kmeans_concat on breast_cancer" in caplog.text
+
+
+def test_a_skip_for_memory_is_told_from_other_skips(tmp_path):
+    def skipped(run):
+        action, reason, _ = decide(run, Store(tmp_path, must_exist=False), Resources())
+        return Record(**run.spec.model_dump(), status=f"{action}ped", reason=reason, finished_at=1)
+
+    assert skipped(only_run(f"{OWN}:Faulty", settings={"fault": "too_large"})).skipped_for_memory
+    assert not skipped(only_run("kmeans_single", settings={"view": "memory"})).skipped_for_memory
 
 
 def test_the_python_api_refuses_bad_usage_too(tmp_path):

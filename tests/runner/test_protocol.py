@@ -1,6 +1,8 @@
 """What a run is given, and how its answer is mapped back."""
 
-from dataclasses import fields
+import sys
+import time
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +11,13 @@ import pytest
 import bench
 from bench.runner.plan.grid import Grid, plan
 from bench.runner.process.execute import execute
-from bench.runner.process.job import Inputs, Job, tasks_of
-from bench.runner.process.meters import Stopwatch
+from bench.runner.process.inputs import Inputs, tasks_of
+from bench.runner.process.job import Job
+from bench.runner.process.meters import Meter
 from bench.runner.protocol import extend
+from bench.runner.recording import Scorer
 from bench.runner.scores import label_scores
-from methods.base import Task
+from methods.base import Clustering, Info, Method, Task
 
 OWN = Path(__file__).with_name("own_methods.py")
 
@@ -22,7 +26,7 @@ def outcomes(method, dataset, seeds=1, **options):
     """Each run with its outcome, from the same steps as a run's process takes."""
     for run in plan(Grid([method], [dataset], seeds=seeds, effort="quick", **options)).runs:
         tasks = tasks_of(run.given.data, run.spec.n_clusters, False)
-        yield run, execute(Job(run.spec, 1, "cpu", None, None, False), tasks, lambda *progress: None)
+        yield run, execute(Job(run.spec), run.method, tasks)
 
 
 def accuracy(method, dataset, seeds=1, **options):
@@ -61,6 +65,7 @@ def test_row_position_tells_a_method_nothing_unless_an_audit_asks():
     assert scores["shuffled"] < 0.35
 
 
+@pytest.mark.slow
 def test_a_sorted_and_a_shuffled_copy_score_alike():
     shuffled = np.random.default_rng(1).permutation(400)
     first, second = (accuracy("msrl", blobs(order, 0.3), 3)["shuffled"] for order in (slice(None), shuffled))
@@ -77,19 +82,74 @@ def test_what_a_run_receives_does_not_depend_on_the_labels():
     assert {field.name for field in fields(Task)} == {"views", "n_clusters", "naming", "present"}
 
 
-def test_a_method_without_predict_is_extended_by_its_neighbours():
-    angles = np.r_[np.linspace(0, 0.2, 12), np.linspace(1.3, 1.5, 12)]
-    fitted = Task.of([np.c_[np.cos(angles), np.sin(angles)]], 2).views
-    new = Task.of([np.array([[0.1, 5], [9, 1]])], 2).views
+def test_a_method_without_predict_is_extended_by_its_neighbours_even_along_one_ray():
+    classes, rng = np.arange(80) % 4, np.random.default_rng(0)
+    fitted, new = (Task.of([10.0 * (classes[:, None] + 1) + rng.normal(0, 0.5, (80, 2))], 4) for _ in "ab")
 
-    assert extend(fitted, np.repeat([1, 0], 12), new).tolist() == [0, 1]
+    assert extend(fitted.views, classes, new.views).tolist() == classes.tolist()
 
 
 def test_compilation_is_not_charged_to_the_fit(monkeypatch):
-    clock, ticks = Stopwatch("cpu"), iter([(0, 0), (1, 2), (4, 8), (10, 20)])
-    monkeypatch.setattr(clock, "_now", lambda: next(ticks))
+    meter, ticks = Meter("cpu"), iter([(0, 0), (1, 2), (4, 8), (10, 20)])
+    monkeypatch.setattr(meter, "_now", lambda: next(ticks))
 
-    with clock.section("fit"), clock.section("compile"):
+    with meter.section("fit"), meter.section("compile"):
         pass
 
-    assert (clock.wall, clock.cpu) == ({"fit": 7, "compile": 3}, {"fit": 14, "compile": 6})
+    readings = meter.readings()
+    assert [readings[name] for name in ("fit_seconds", "fit_cpu_seconds", "compile_seconds")] == [7, 14, 3]
+
+
+class Snapping(Method):
+    """Right at first, through a slow and hungry read-out, and at last in one cluster."""
+
+    info = Info(name="snapping", source="a test")
+
+    def fit(self, task, context):
+        def right():
+            time.sleep(0.3)
+            np.ones(100 * 2**17)
+            return np.asarray(task.views[0])[:, :4].argmax(axis=1)
+
+        for epoch in context.epochs(3, "tune"):
+            context.snapshot([right, lambda: 1 / 0, np.zeros(task.n_samples, int)][epoch])
+        return Clustering(np.arange(task.n_samples) % 2)
+
+
+def test_snapshots_are_scored_in_the_inputs_order_and_cost_the_run_nothing():
+    ((run, outcome),) = outcomes(Snapping, blobs())
+    record = Scorer().record(run, outcome)
+    first, last = record.snapshots
+
+    assert (first.stage, first.epoch, first.acc, first.nmi) == ("tune", 1, 1, pytest.approx(1))
+    # Four even clusters that no neighbourhood crosses: the logarithm of 399 others over 99 mates.
+    assert first.neighbour_agreement == pytest.approx(np.log(399 / 99), abs=0.02)
+    assert (last.epoch, last.acc, last.neighbour_agreement) == (3, 0.25, None)
+    assert record.status == "ok" and record.acc < 0.35 and record.fit_seconds < 0.3
+    assert sys.platform != "linux" or record.peak_memory_mb - record.baseline_memory_mb < 50
+
+
+def test_a_held_out_run_has_no_snapshots_as_they_would_be_of_the_fitted_rows():
+    data = blobs()
+
+    ((run, outcome),) = outcomes(Snapping, replace(data, test=data.train))
+
+    assert (run.spec.protocol, outcome.status, outcome.snapshots) == ("held-out", "ok", [])
+
+
+def test_a_result_near_chance_is_warned_of_without_labels_and_a_good_one_is_not():
+    data = bench.load([np.asarray(view) for view in blobs().train.views])
+
+    chance, good = (
+        Scorer().record(*next(outcomes(method, data, clusters=4)))
+        for method in (f"{OWN}:ByPosition", "kmeans_concat")
+    )
+
+    assert chance.acc is None and chance.flat()["warnings"][0].startswith("near chance")
+    assert good.all_warnings == []
+
+
+def test_warnings_about_the_data_reach_the_record():
+    data = replace(blobs(), warnings=["view 1 repeats the labels"])
+
+    assert Scorer().record(*next(outcomes("kmeans_concat", data))).data_warnings == data.warnings

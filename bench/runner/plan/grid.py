@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -11,10 +11,13 @@ from bench.corruptions import Asked, corruptions_named, kind_and_amount
 from bench.data.dataset import Dataset
 from bench.data.loading import load
 from bench.errors import InputError, MissingData
-from bench.runner.corrupting import Given, check_corruptible, given
+from bench.heartbeat import working
+from bench.mapped_files import changed_file
+from bench.method_lookup import FoundMethod
+from bench.revisions import EXTENSION_REVISION, revision_of
+from bench.runner.corrupting import RunData, check_corruptible, run_data
 from bench.runner.plan.cluster_count import ClusterCount, Clusters
-from bench.runner.plan.resolve import Resolved
-from bench.runner.plan.settings import Variant, Wanted, variants
+from bench.runner.plan.settings import RequestedMethod, Variant, variants
 from bench.store.folder import Store
 from bench.store.record import Effort, RowOrder, RunSpec
 from bench.suites import DataEntry, MethodEntry, Suite, expand, load_preset, load_suite
@@ -39,7 +42,7 @@ class Grid:
     datasets: Sequence[Any] = ()
     suite: str | None = None
     data_options: Mapping[str, Any] = field(default_factory=dict)
-    clusters: Clusters = None
+    clusters: Clusters | list[int] = None
     seeds: int | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     """By `method.setting`, or by `setting` for every method that has it."""
@@ -49,6 +52,8 @@ class Grid:
     audit_order: bool = False
     vary: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     """Values to try, named as `settings` are."""
+    trials: int | None = None
+    """For a sweep: how many settings of each method to draw from its search space."""
     corrupt: Asked = ()
 
 
@@ -58,11 +63,11 @@ class Run:
     method: "Method"
     dataset: Dataset
     """As it was loaded, without the run's corruption."""
-    found: Resolved
+    found: FoundMethod
 
     @property
-    def given(self) -> Given:
-        return given(self.dataset, self.spec.corruption, self.spec.seed)
+    def given(self) -> RunData:
+        return run_data(self.dataset, self.spec.corruption, self.spec.seed)
 
     @property
     def can_predict(self) -> bool:
@@ -77,16 +82,21 @@ class Plan:
     """A suite's data sets that are not on this machine, each with what it lacks."""
 
 
+@working("Reading the data and planning the runs")
 def plan(grid: Grid, results: Path | str | None = None) -> Plan:
-    """`results` is only read, to find the runs that an earlier release stored of a user's method."""
+    """`results` is only read, to learn which files the stored runs of a user's method imported."""
     suite_name = grid.suite or (None if grid.datasets else "starter")
     suite = load_suite(suite_name) if suite_name else Suite.model_construct(datasets=[])
-    wanted = _wanted_methods(grid, suite)
+    requested = _requested_methods(grid, suite)
     corruptions = corruptions_named(grid.corrupt or suite.corrupt)
     seeds = grid.seeds if grid.seeds is not None else suite.seeds or DEFAULT_SEEDS
     if not 1 <= seeds <= MAX_SEEDS:
         raise InputError(f"--seeds must be from 1 to {MAX_SEEDS}, got {seeds}")
     preset_name = grid.preset or suite.preset
+    if preset_name and grid.trials:
+        raise InputError(
+            "a sweep tunes without labels, so it takes no preset: labels chose a preset's values"
+        )
     preset = load_preset(preset_name) if preset_name else {}
     if suite.note:
         log.info("%s", suite.note)
@@ -94,37 +104,42 @@ def plan(grid: Grid, results: Path | str | None = None) -> Plan:
     data, missing = _load_data(grid, suite)
     for (dataset, _), asked in product(data, filter(None, corruptions)):
         check_corruptible(dataset, asked)
-    chosen = variants(wanted, grid.settings, grid.vary, grid.effort or suite.effort)
-    chosen = _under_stored_revisions(chosen, results)
+    chosen = variants(requested, grid.settings, grid.vary, grid.effort or suite.effort)
+    if grid.trials:
+        chosen = _trials(chosen, grid.trials)
+    about_code = _about_code({variant.found for variant in chosen}, results)
     orders: list[RowOrder] = ["shuffled", "file"] if grid.audit_order else ["shuffled"]
     runs: dict[tuple[str, str], Run] = {}
-    for (dataset, count), corruption, variant in product(data, corruptions, chosen):
+    for (dataset, counts), corruption, variant in product(data, corruptions, chosen):
         tuned = preset.get(variant.name, {}).get(dataset.name, {})
         method = variant.build(tuned)
         shared = {
+            **about_code[variant.found],
             **_about_method(variant, method, dataset),
             **_about_data(dataset, corruption),
             "preset": str(preset_name) if tuned else None,
             "precision": grid.precision,
         }
-        for seed, order in product(range(seeds), orders):
+        for count, seed, order in product(counts, range(seeds), orders):
             spec = RunSpec(
                 **shared, **count.fields(method.info, corruption, seed), seed=seed, row_order=order
             )
             runs.setdefault((spec.id, dataset.name), Run(spec, method, dataset, variant.found))
     for warning in dict.fromkeys(filter(None, map(_slowness, runs.values()))):
         log.warning("%s", warning)
+    if grid.preset:
+        _say_what_is_untuned(grid.preset, [run.spec for run in runs.values() if not run.spec.preset])
     return Plan(list(runs.values()), missing)
 
 
-def _wanted_methods(grid: Grid, suite: Suite) -> list[Wanted]:
-    def expanded(entries: Sequence[Any]) -> Iterator[Wanted]:
+def _requested_methods(grid: Grid, suite: Suite) -> list[RequestedMethod]:
+    def expanded(entries: Sequence[Any]) -> Iterator[RequestedMethod]:
         for entry in entries:
             entry = MethodEntry(name=entry) if isinstance(entry, str) else entry
             if isinstance(entry, MethodEntry):
-                yield from (Wanted(name, entry.set) for name in expand([entry.name]))
+                yield from (RequestedMethod(name, entry.set) for name in expand([entry.name]))
             else:
-                yield entry if isinstance(entry, Wanted) else Wanted.of(entry)
+                yield entry if isinstance(entry, RequestedMethod) else RequestedMethod.of(entry)
 
     in_suite = list(expanded(suite.methods))
     # A method chosen from a suite keeps the suite's variants of it.
@@ -136,22 +151,27 @@ def _wanted_methods(grid: Grid, suite: Suite) -> list[Wanted]:
     ] or in_suite
     if not wanted:
         raise InputError(
-            "say which methods to run: --methods all, or names from `python -m bench list methods`"
+            "say which methods to run: --methods all, or names from `multiview-bench list methods`"
         )
     return wanted
 
 
-def _under_stored_revisions(chosen: list[Variant], results: Path | str | None) -> list[Variant]:
-    """Where the folder has runs of this very file under its former revision, the grid goes on under that."""
-    if results is None or not any(variant.found.former_revision for variant in chosen):
-        return chosen
-    stored = {(record.method, record.revision) for record in Store(results, must_exist=False).records()}
-    return [
-        replace(variant, found=replace(variant.found, revision=former))
-        if (former := variant.found.former_revision) and (variant.name, former) in stored
-        else variant
-        for variant in chosen
-    ]
+def _trials(chosen: Sequence[Variant], count: int) -> list[Variant]:
+    names = [variant.name for variant in chosen]
+    if repeated := next((name for name in names if names.count(name) > 1), None):
+        raise InputError(
+            f"the suite holds several variants of {repeated}, which would multiply its budget; "
+            "sweep with --methods and --datasets instead"
+        )
+    return [trial for variant in chosen for trial in variant.trials(count)]
+
+
+def _say_what_is_untuned(preset: str, untuned: Sequence[RunSpec]) -> None:
+    for method in dict.fromkeys(spec.method for spec in untuned):
+        names = ", ".join(dict.fromkeys(spec.dataset for spec in untuned if spec.method == method))
+        log.warning(
+            "Preset %s has no settings for %s on %s, so it keeps its defaults.", preset, method, names
+        )
 
 
 def _slowness(run: Run) -> str | None:
@@ -165,27 +185,33 @@ def _slowness(run: Run) -> str | None:
     )
 
 
-def _load_data(grid: Grid, suite: Suite) -> tuple[list[tuple[Dataset, ClusterCount]], list[tuple[str, str]]]:
+def _load_data(
+    grid: Grid, suite: Suite
+) -> tuple[list[tuple[Dataset, list[ClusterCount]]], list[tuple[str, str]]]:
     asked = {name: value for name, value in grid.data_options.items() if value is not None}
     data, missing = [], []
+
+    def add(dataset: Dataset, clusters: Clusters | list[int]) -> None:
+        changed_file(view for split in dataset.splits for view in split.views)  # From here on it is watched.
+        values: Sequence[Clusters] = clusters if isinstance(clusters, list) else [clusters]
+        data.append((dataset, [ClusterCount(dataset, k, len(values) > 1) for k in values]))
+        for warning in dataset.warnings:
+            log.warning("%s: %s", dataset.name, warning)
+
     for entry in _suite_entries(grid, suite):
         options = entry.model_dump(exclude={"name", "clusters"}, exclude_none=True)
         try:
-            dataset = load(entry.name, **options | asked)
+            add(
+                load(entry.name, **options | asked),
+                entry.clusters if grid.clusters is None else grid.clusters,
+            )
         except MissingData as error:
             log.warning("Going on without %s: %s", entry.name, error)
             missing.append((entry.name, str(error)))
-        else:
-            data.append(
-                (dataset, ClusterCount(dataset, entry.clusters if grid.clusters is None else grid.clusters))
-            )
     if missing and not data:
         raise InputError(f"no data of suite {grid.suite} is on this machine; see above, and --data-dir")
     for source in () if grid.suite else grid.datasets:
-        data.append((dataset := load(source, **asked), ClusterCount(dataset, grid.clusters)))
-    for dataset, _ in data:
-        for warning in dataset.warnings:
-            log.warning("%s: %s", dataset.name, warning)
+        add(load(source, **asked), grid.clusters)
     return data, missing
 
 
@@ -202,18 +228,35 @@ def _suite_entries(grid: Grid, suite: Suite) -> list[DataEntry]:
     return [entry for entry in suite.datasets if entry.name.lower() in wanted]
 
 
+def _about_code(methods: set[FoundMethod], results: Path | str | None) -> dict[FoundMethod, dict[str, Any]]:
+    any_own = any(found.file for found in methods)
+    stored = Store(results, must_exist=False).records() if results and any_own else []
+    about = {}
+    for found in methods:
+        info = found.cls.info
+        revision, code = str(info.revision), found.code
+        if found.file:
+            earlier = (record for record in stored if record.method == info.name)
+            revision, code = revision_of(info.revision, found.file, found.code, earlier)
+        about[found] = {
+            "method": info.name,
+            "revision": revision,
+            "method_reference": found.reference,
+            "method_file": found.file,
+            "method_code": code,
+        }
+    return about
+
+
 def _about_method(variant: Variant, method: "Method", dataset: Dataset) -> dict[str, Any]:
+    extended = dataset.protocol == "held-out" and not method.info.inductive
     return {
-        "method": variant.name,
-        "revision": variant.found.revision,
-        "method_reference": variant.found.reference,
-        "method_file": variant.found.file,
-        "method_modules": list(variant.found.modules),
         "effort": variant.effort,
         "settings": method.model_dump(mode="json"),
         "overrides": variant.overrides(method),
         "uses_class_names": method.info.uses_class_names,
-        "extended": dataset.protocol == "held-out" and not method.info.inductive,
+        "extended": extended,
+        "extension": EXTENSION_REVISION if extended else 1,
     }
 
 

@@ -1,16 +1,17 @@
 """A method's settings, from its defaults, the effort, a preset, the suite and the flags, in rising order."""
 
+import inspect
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pydantic import BaseModel, ValidationError
+import numpy as np
+from pydantic import BaseModel
 
 from bench.errors import InputError, unknown
-from bench.files import explain
-from bench.runner.plan.resolve import Resolved, resolve
+from bench.method_lookup import FoundMethod, configured, find_method
 from bench.store.record import Effort
 from bench.suites import combinations
 
@@ -20,19 +21,20 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-class Wanted(NamedTuple):
-    method: str | type
+class RequestedMethod(NamedTuple):
+    method: Any
+    """What `find_method` takes."""
     settings: dict[str, Any]
 
     @classmethod
-    def of(cls, given: Any) -> "Wanted":
-        """A class, or an instance with the settings that it was made with."""
-        if isinstance(given, type):
+    def of(cls, given: Any) -> "RequestedMethod":
+        """A class, a function, or an instance with the settings that it was made with."""
+        if inspect.isclass(given) or inspect.isfunction(given):
             return cls(given, {})
         if isinstance(given, BaseModel):
             return cls(type(given), given.model_dump(include=given.model_fields_set))
         if not hasattr(given, "get_params"):
-            raise InputError(f"a method is a name, a class or an instance of one; got {given!r}")
+            raise InputError(f"a method is a name, a function, a class or an instance of one; got {given!r}")
         usual, own = type(given)().get_params(deep=False), given.get_params(deep=False)
         changed = {name: own[name] for name in own if repr(own[name]) != repr(usual[name])}
         if changed.pop("random_state", None) is not None:
@@ -44,7 +46,7 @@ class Wanted(NamedTuple):
 class Variant:
     """A method with the settings that were asked for."""
 
-    found: Resolved
+    found: FoundMethod
     effort: Effort
     asked: dict[str, Any]
 
@@ -52,27 +54,44 @@ class Variant:
     def name(self) -> str:
         return self.found.cls.info.name
 
+    @property
+    def _schedule(self) -> Mapping[str, Any]:
+        return self.found.cls.quick if self.effort == "quick" else {}
+
     def build(self, preset: Mapping[str, Any]) -> "Method":
-        cls = self.found.cls
         # A short schedule stays short under a preset.
-        short = cls.quick if self.effort == "quick" else {}
-        try:
-            return cls.model_validate({**preset, **short, **self.asked})
-        except ValidationError as error:
-            raise InputError(f"{self.name}: {explain(error, cls, 'setting')}") from error
+        return configured(self.found.cls, {**preset, **self._schedule, **self.asked})
 
     def overrides(self, method: "Method") -> dict[str, Any]:
         """The settings of `method` that are not its class's own at this effort."""
-        own = type(method).model_construct(**(method.quick if self.effort == "quick" else {}))
-        values = method.model_dump(mode="json")
+        own, values = type(method).model_construct(**self._schedule), method.model_dump(mode="json")
         return {name: values[name] for name in values if getattr(method, name) != getattr(own, name, None)}
+
+    def trials(self, count: int) -> list["Variant"]:
+        """Itself, then draws from the search space, in a fixed order: more trials reuse the runs of fewer."""
+        from sklearn.model_selection import ParameterGrid
+
+        free = {name: list(values) for name, values in self.found.cls.search_space.items()}
+        space = ParameterGrid({name: free[name] for name in free.keys() - self.asked.keys()})
+        drawn = {self.build({}).model_dump_json(): self}
+        for draw in np.random.default_rng(0).permutation(len(space)):
+            if len(drawn) == count:
+                break
+            trial = replace(self, asked=self.asked | space[int(draw)])
+            drawn.setdefault(trial.build({}).model_dump_json(), trial)
+        if len(drawn) < count:
+            log.info("%s: its search space allows %d of %d trials.", self.name, len(drawn), count)
+        return list(drawn.values())
 
 
 def variants(
-    wanted: Sequence[Wanted], settings: Mapping[str, Any], vary: Mapping[str, Sequence[Any]], effort: Effort
+    requested: Sequence[RequestedMethod],
+    settings: Mapping[str, Any],
+    vary: Mapping[str, Sequence[Any]],
+    effort: Effort,
 ) -> list[Variant]:
     """Each method at each combination of those varied settings that it has."""
-    found = {method: resolve(method) for method in dict.fromkeys(entry.method for entry in wanted)}
+    found = {method: find_method(method) for method in dict.fromkeys(entry.method for entry in requested)}
     references: dict[str, str] = {}
     for method in found.values():
         name = method.cls.info.name
@@ -80,7 +99,7 @@ def variants(
             raise InputError(f"{references[name]} and {method.reference} both call themselves {name!r}")
     fixed, varied = _by_method("--set", settings, found), _by_method("--vary", vary, found)
     chosen = []
-    for method_as_given, own in wanted:
+    for method_as_given, own in requested:
         if both := fixed[method_as_given].keys() & varied[method_as_given].keys():
             raise InputError(f"{min(both)} is given by both --set and --vary; drop one")
         for values in combinations(varied[method_as_given]):
@@ -89,16 +108,16 @@ def variants(
 
 
 def _by_method(
-    flag: str, values: Mapping[str, Any], found: Mapping[str | type, Resolved]
-) -> dict[str | type, dict[str, Any]]:
-    own: dict[str | type, dict[str, Any]] = {method: {} for method in found}
+    flag: str, values: Mapping[str, Any], found: Mapping[Any, FoundMethod]
+) -> dict[Any, dict[str, Any]]:
+    own: dict[Any, dict[str, Any]] = {method: {} for method in found}
     for key, value in values.items():
         for method in _targets(flag, key, found):
             own[method][key.rpartition(".")[2]] = value
     return own
 
 
-def _targets(flag: str, key: str, found: Mapping[str | type, Resolved]) -> list[str | type]:
+def _targets(flag: str, key: str, found: Mapping[Any, FoundMethod]) -> list[Any]:
     """The methods, as typed, that `method.setting` or a bare `setting` applies to."""
     owner, _, setting = key.rpartition(".")
     named = [

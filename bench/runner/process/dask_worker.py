@@ -1,63 +1,70 @@
 """What a Dask worker does with a job: check its data, then run it as any machine would."""
 
-import threading
+import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from bench.files import atomic, checksum, fingerprint
-from bench.runner.process.job import Inputs, Job, Outcome
+from bench.mapped_files import Stamp, stamp
+from bench.runner.process.inputs import Inputs
+from bench.runner.process.job import Job, Outcome
 from bench.runner.process.launcher import Launcher
 
-_guard = threading.Lock()
-_busy_slots: set[int] = set()
-_launcher = cache(Launcher)
+_launcher = Launcher()
 
 
 @dataclass(frozen=True)
-class Parcel:
+class WorkerInputs:
     inputs: Inputs
-    digests: dict[str, str]
+    checksums: dict[str, str]
     """Of the mapped files, as the coordinator has them."""
 
+    def fault(self, worker: str) -> Outcome | None:
+        for path, expected in self.checksums.items():
+            if not Path(path).is_file():
+                return Outcome("failed", f"worker {worker} needs a copy of {path}, at that path")
+            if file_checksum(path) != expected:
+                return Outcome(
+                    "failed", f"{path} on worker {worker} changed, or differs from the coordinator's"
+                )
+        return None
 
-def work(job: Job, parcel: Parcel, sources: dict[str, bytes]) -> Outcome:
+
+def work(job: Job, given: WorkerInputs, sources: dict[str, bytes]) -> Outcome:
     from distributed import get_worker
 
     worker = get_worker()
-    task = worker.state.tasks[worker.get_current_task()]
-    for path, digest in parcel.digests.items():
-        if not Path(path).is_file():
-            return Outcome("failed", f"worker {worker.address} needs a copy of {path}, at that path")
-        if file_digest(path) != digest:
-            return Outcome("failed", f"{path} on worker {worker.address} differs from the coordinator's")
+    task, scratch = worker.state.tasks[worker.get_current_task()], Path(worker.local_directory)
+    if fault := given.fault(worker.address):
+        return fault
     if sources:
-        job = _with_method_files(job, sources, Path(worker.local_directory))
-    with _slot() as slot:
-        with _guard:
-            launcher = _launcher(job.threads)
+        job = _with_method_files(job, sources, scratch)
+    with host_slot(scratch.parent) as slot:
         # Dask cannot interrupt a task, so the run watches for its own cancellation.
-        return launcher.run(
-            replace(job, slot=slot), parcel.inputs, lambda progress: None, lambda: task.state == "cancelled"
+        outcome = _launcher.run(
+            replace(job, slot=slot), given.inputs, lambda progress: None, lambda: task.state == "cancelled"
         )
+    return given.fault(worker.address) or outcome
 
 
-def file_digest(path: str) -> str:
-    status = Path(path).stat()
-    return _digest(path, status.st_size, status.st_mtime_ns)
+def file_checksum(path: str) -> str:
+    return _checksum(path, stamp(path))
 
 
 @cache
-def _digest(path: str, size: int, modified: int) -> str:
+def _checksum(path: str, as_of: Stamp) -> str:
     return checksum(path)
 
 
 def _with_method_files(job: Job, sources: dict[str, bytes], scratch: Path) -> Job:
     """The worker's own copy comes first, as other files that the method reads may lie beside it."""
-    home, _, class_name = job.spec.method_reference.rpartition(":")
+    home = str(job.spec.method_file)
     own = {Path(home).parent / name: source for name, source in sources.items()}
     if all(file.is_file() and file.read_bytes() == source for file, source in own.items()):
         return job
@@ -65,17 +72,17 @@ def _with_method_files(job: Job, sources: dict[str, bytes], scratch: Path) -> Jo
     for name, source in sources.items():
         with atomic(folder / name) as stream:
             stream.write(source)
-    copy = folder / next(iter(sources))
-    return replace(job, spec=job.spec.model_copy(update={"method_reference": f"{copy}:{class_name}"}))
+        (folder / name).chmod(0o700)  # It may be the program itself.
+    reference = job.spec.method_reference.replace(home, str(folder / next(iter(sources))), 1)
+    return replace(job, spec=job.spec.model_copy(update={"method_reference": reference}))
 
 
 @contextmanager
-def _slot() -> Iterator[int]:
-    """The lowest number that no other run on this worker holds, and so a GPU of its own."""
-    with _guard:
-        slot = next(number for number in count() if number not in _busy_slots)
-        _busy_slots.add(slot)
-    try:
+def host_slot(shared: Path) -> Iterator[int]:
+    """The lowest number that no run of any worker on this host holds, and so a GPU of its own."""
+    with ExitStack() as held:
+        for slot in count():
+            with suppress(Timeout):
+                held.enter_context(FileLock(shared / f"slot-{socket.gethostname()}-{slot}", blocking=False))
+                break
         yield slot
-    finally:
-        _busy_slots.discard(slot)

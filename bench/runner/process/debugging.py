@@ -5,9 +5,11 @@ from bdb import BdbQuit
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from bench.method_lookup import find_method
 from bench.runner.plan.grid import Run
 from bench.runner.process.execute import execute, failure
-from bench.runner.process.job import Outcome, tasks_of
+from bench.runner.process.inputs import tasks_of
+from bench.runner.process.job import Outcome
 from bench.runner.process.resources import Resources
 from bench.runner.progress import Progress
 from bench.runner.recording import Scorer
@@ -28,10 +30,11 @@ def debug(runs: Sequence[Run], resources: Resources, on_result: Callable[[Result
 
 def _outcome(run: Run, resources: Resources) -> Outcome:
     tasks = tasks_of(run.given.data, run.spec.n_clusters, run.spec.uses_class_names)
-    # A notebook's own class, not a copy of it, sees the notebook's variables.
-    method = run.method if run.found.packed else None
     try:
-        return execute(job_of(run, resources), tasks, lambda *progress: None, method)
+        # Found again, since what it imports while it fits must come from its own folder.
+        if run.found.packed is None:
+            find_method(run.found.reference)
+        return execute(job_of(run, resources), run.method, tasks)
     except BdbQuit:
         raise KeyboardInterrupt from None
     except (Exception, SystemExit) as error:

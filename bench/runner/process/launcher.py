@@ -9,10 +9,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import Client
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from bench.runner.plan.resolve import search_path
-from bench.runner.process.job import Inputs, Job, Outcome
+from bench.method_lookup.importing import search_path
+from bench.runner.process.job import Job, Outcome
+
+if TYPE_CHECKING:
+    from bench.runner.process.inputs import Inputs
 
 POLL_SECONDS = 0.1
 EXIT_SECONDS = 3
@@ -26,20 +29,19 @@ class Launcher:
     copy_up_to = 0
     """Runs here can map the same files as we do."""
 
-    def __init__(self, threads: int) -> None:
-        self._threads = threads
+    def __init__(self) -> None:
         self._key = os.urandom(32)
         self._supervisors: dict[bool, tuple[subprocess.Popen[bytes], str]] = {}
         """Each with its address, by whether its runs use torch."""
         self._guard = threading.Lock()
 
     def run(
-        self, job: Job, inputs: Inputs, on_progress: Callable[[str], None], stop: Callable[[], bool]
+        self, job: Job, inputs: "Inputs", on_progress: Callable[[str], None], stop: Callable[[], bool]
     ) -> Outcome:
         """Blocks until the run ends. Several threads may call it at once."""
-        outcome: Outcome | None = None
+        answer: Outcome | None = None
         try:
-            with Client(self._address(job.uses_torch), authkey=self._key) as connection:
+            with Client(self.ready(job.uses_torch), authkey=self._key) as connection:
                 connection.send((job.timeout, job.max_memory))
                 connection.send(job)
                 connection.send_bytes(inputs.packed)
@@ -47,23 +49,28 @@ class Launcher:
                     match connection.recv() if connection.poll(POLL_SECONDS) else None:
                         case str(progress):
                             on_progress(progress)
-                        case Outcome() as answer:
-                            outcome = answer
-                        case (status, reason, log):
-                            return replace(outcome or Outcome(status, reason), log=log)
+                        case bytes(pickled):
+                            answer = pickle.loads(pickled)
+                        case (status, reason, peak_with_children, log):
+                            outcome = replace(answer or Outcome(status, reason), log=log)
+                            if peak := outcome.fields.get("peak_memory_mb"):
+                                outcome.fields["peak_memory_mb"] = max(peak, peak_with_children)
+                            return outcome
         except (EOFError, OSError) as error:
             if not stop():
                 return Outcome("failed", f"the process that supervises runs was lost ({error!r})")
         raise Abandoned
 
-    def _address(self, with_torch: bool) -> str:
+    def ready(self, with_torch: bool) -> str:
+        """The address of a supervisor, which goes on to import what such runs need."""
         with self._guard:
             if with_torch not in self._supervisors or self._supervisors[with_torch][0].poll() is not None:
                 self._supervisors[with_torch] = self._start(with_torch)
             return self._supervisors[with_torch][1]
 
     def _start(self, with_torch: bool) -> tuple[subprocess.Popen[bytes], str]:
-        environment = {f"{pool}_NUM_THREADS": str(self._threads) for pool in ("OMP", "MKL", "OPENBLAS")}
+        # No pool of threads may exist before a run is forked; each run then sets its own number.
+        environment = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "MKL", "OPENBLAS")}
         environment["PYTHONPATH"] = os.pathsep.join(path or "." for path in search_path())
         # In a group of its own, Ctrl-C reaches the coordinator alone, which then stops in order.
         apart: dict[str, Any] = {"process_group": 0}

@@ -1,5 +1,6 @@
 """Where and within what limits a grid runs. None of it is part of a run's identity."""
 
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -54,6 +55,9 @@ class Resources:
             raise InputError("--device cuda: torch finds no GPU on this machine; use --device cpu")
         cores = joblib.cpu_count(only_physical_cores=True)
         side_by_side = min(cores // (self.threads or 1), SMALL_RUNS_AT_ONCE) if small else 1
-        jobs = self.debug or self.jobs or gpus or side_by_side or 1
-        threads = self.threads or max(cores // jobs, 1)
-        return replace(self, jobs=int(jobs), threads=threads)
+        jobs = 1 if self.debug else self.jobs or gpus or side_by_side or 1
+        threads = max(cores // jobs, 1)
+        # OpenMP allows a list, with a number for each level of nesting.
+        if (allowed := os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()).isdecimal():
+            threads = min(threads, int(allowed) or threads)
+        return replace(self, jobs=jobs, threads=self.threads or threads)

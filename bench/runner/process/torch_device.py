@@ -1,9 +1,11 @@
 """What a run does about torch. Only a method that uses torch has this imported."""
 
 import torch
-import torch._dynamo  # The first optimiser would import it, on the method's clock.
 
 from bench.runner.process.job import Job
+
+# The first optimiser imports much of torch, which would take seconds on the method's clock.
+torch.optim.SGD([torch.empty(0, requires_grad=True)])
 
 
 def prepare(job: Job) -> str:
@@ -15,7 +17,6 @@ def prepare(job: Job) -> str:
     torch.cuda.set_device(device)
     warm_up(device)
     torch.cuda.synchronize(device)
-    torch.cuda.reset_peak_memory_stats(device)
     return device
 
 

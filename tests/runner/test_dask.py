@@ -12,12 +12,13 @@ import pytest
 import bench
 from bench.cli import main
 from bench.runner.plan.grid import Grid, plan
-from bench.runner.process.job import Inputs, Job
+from bench.runner.process.inputs import Inputs
+from bench.runner.process.job import Job
 from bench.store.folder import Store
 from tests.commands import Command, folder_runs, free_port, linux_only, wait_until
 
 distributed = pytest.importorskip("distributed")
-pytestmark = linux_only
+pytestmark = [linux_only, pytest.mark.slow]
 OWN = Path(__file__).with_name("own_methods.py")
 
 
@@ -76,9 +77,9 @@ def test_a_killed_worker_loses_nothing_and_leaves_no_orphan(cluster, tmp_path):
 
 @pytest.fixture
 def backend(cluster):
-    from bench.runner.process.dask_scheduler import Cluster
+    from bench.runner.process.dask_scheduler import DaskBackend
 
-    made = Cluster(cluster.scheduler_address, "auto")
+    made = DaskBackend(cluster.scheduler_address, "auto")
     yield made
     made.close()
 
@@ -110,7 +111,8 @@ def test_a_large_file_is_read_on_the_worker_and_checked_by_content(backend, tmp_
 def test_a_method_file_reaches_a_worker_that_lacks_it(backend, tmp_path, monkeypatch):
     dataset = bench.load("breast_cancer")
     job = job_on(dataset, f"{OWN}:Sound")
-    elsewhere = job.spec.model_copy(update={"method_reference": f"{tmp_path / 'absent.py'}:Sound"})
+    absent = str(tmp_path / "absent.py")
+    elsewhere = job.spec.model_copy(update={"method_reference": f"{absent}:Sound", "method_file": absent})
     monkeypatch.setattr(
         "bench.runner.process.dask_scheduler._method_sources", lambda job: {"own.py": OWN.read_bytes()}
     )
