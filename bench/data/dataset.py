@@ -90,6 +90,8 @@ class Dataset:
     """The annotation whose effect is taken out of the views."""
     layer: str | None = None
     """Of an AnnData, if another than X was read."""
+    derivation: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """What LSI and the batch correction fitted, as named arrays."""
 
     def __repr__(self) -> str:
         rows = f"{len(self.train):,} rows" + (
