@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from methods.base import Clustering, Context, Info, Model, Task
 from methods.parts import autoencoders as shared
 from methods.parts.contrast import cluster_contrast, pooled_contrast, unit
+from methods.parts.linear import Linear
 from methods.parts.memberships import SoftMethod
 from methods.parts.readout import by_probabilities, probabilities_of
 from methods.parts.snapshots import head_labels, kmeans_labels
@@ -27,9 +28,9 @@ class Aggregation(nn.Module):
         super().__init__()
         self.branches = nn.ModuleList(
             nn.Sequential(
-                nn.Linear(width, MEMORY_SLOTS, bias=False),
+                Linear(width, MEMORY_SLOTS, bias=False),
                 nn.Softmax(dim=1),
-                nn.Linear(MEMORY_SLOTS, width, bias=False),
+                Linear(MEMORY_SLOTS, width, bias=False),
                 nn.Dropout(DROPOUT),
             )
             for _ in range(branches)
@@ -45,10 +46,10 @@ class Network(nn.Module):
         super().__init__()
         code, joined = settings.code, settings.code * len(widths)
         self.autoencoders = shared.Autoencoders(widths, settings.hidden, code)
-        self.feature_head, self.cluster_head = nn.Linear(code, FEATURE_WIDTH), nn.Linear(code, n_clusters)
+        self.feature_head, self.cluster_head = Linear(code, FEATURE_WIDTH), Linear(code, n_clusters)
         self.aggregation = Aggregation(joined, settings.branches)
-        self.fused_feature_head = nn.Linear(settings.branches * joined, FEATURE_WIDTH)
-        self.fused_cluster_head = nn.Linear(settings.branches * joined, n_clusters)
+        self.fused_feature_head = Linear(settings.branches * joined, FEATURE_WIDTH)
+        self.fused_cluster_head = Linear(settings.branches * joined, n_clusters)
 
     def forward(self, batch: Batch) -> Tensor:
         return self.fused_cluster_head(self.aggregation(self.autoencoders.encode(batch))).softmax(dim=1)

@@ -12,7 +12,8 @@ from torch import Tensor, nn
 from methods.base import Clustering, Context, Info, Method, Model, Task
 from methods.parts import autoencoders as shared
 from methods.parts.contrast import unit
-from methods.parts.mlp import Linear, mlp
+from methods.parts.linear import Linear
+from methods.parts.mlp import mlp
 from methods.parts.recovery import Recovering, mean_of_present, whole_rows
 from methods.parts.training import Batch, DeviceViews, adam, descend
 

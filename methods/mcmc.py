@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from methods.base import Clustering, Context, Info, Model, Task
 from methods.parts import autoencoders as shared
 from methods.parts.contrast import cluster_contrast, spread, unit
+from methods.parts.linear import Linear
 from methods.parts.memberships import SoftMethod
 from methods.parts.readout import by_probabilities, probabilities_of
 from methods.parts.snapshots import head_labels, kmeans_labels
@@ -26,8 +27,8 @@ class Network(nn.Module):
     def __init__(self, widths: Sequence[int], hidden: Sequence[int], code: int, n_clusters: int) -> None:
         super().__init__()
         self.autoencoders = shared.Autoencoders(widths, hidden, code)
-        self.feature_head = nn.Linear(code, FEATURE_WIDTH)
-        self.cluster_head = nn.Linear(FEATURE_WIDTH, n_clusters)
+        self.feature_head = Linear(code, FEATURE_WIDTH)
+        self.cluster_head = Linear(FEATURE_WIDTH, n_clusters)
 
     def forward(self, batch: Batch) -> Tensor:
         # The cluster head is trained on unit features, but the authors predict from unscaled ones.

@@ -15,6 +15,7 @@ from methods.base import Clustering, Context, Info, Model, Task
 from methods.parts import autoencoders as shared
 from methods.parts.centres import kmeans
 from methods.parts.contrast import cluster_contrast, pooled_contrast, unit
+from methods.parts.linear import Linear
 from methods.parts.memberships import SoftMethod
 from methods.parts.readout import assign_rows, by_kmeans, by_probabilities, probabilities_of
 from methods.parts.snapshots import head_labels, kmeans_labels
@@ -27,8 +28,8 @@ class Network(nn.Module):
     def __init__(self, widths: Sequence[int], hidden: Sequence[int], code: int, n_clusters: int) -> None:
         super().__init__()
         self.autoencoders = shared.Autoencoders(widths, hidden, code)
-        self.feature_head = nn.Linear(code, FEATURE_WIDTH)
-        self.cluster_head = nn.Linear(code, n_clusters)
+        self.feature_head = Linear(code, FEATURE_WIDTH)
+        self.cluster_head = Linear(code, n_clusters)
 
     def features(self, batch: Batch) -> Tensor:
         return unit(self.feature_head(self.autoencoders.encode(batch)))

@@ -28,7 +28,8 @@ def multiplies_bfloat16(device: str) -> bool:
     """Whether the hardware has bfloat16 products of its own."""
     if torch.device(device).type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+    # Older releases of torch do not say.
+    return hasattr(torch.cpu, "get_capabilities") and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 class Products:
