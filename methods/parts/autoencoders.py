@@ -14,7 +14,7 @@ from methods.context import Labels
 from methods.parts.mlp import mlp
 from methods.parts.pretraining import pretrain
 from methods.parts.scalings import rescale, scaling_arrays, unit_interval
-from methods.parts.training import Batch, DeviceViews, train
+from methods.parts.training import INFERENCE_ROWS, Batch, DeviceViews, train
 
 Hidden = Annotated[
     tuple[PositiveInt, ...], Field(min_length=1, description="Widths of an encoder's hidden layers.")
@@ -53,11 +53,11 @@ class Autoencoders(nn.Module):
 
 
 def unit_views(
-    task: Task, context: Context, by_column: bool = True
+    task: Task, context: Context, chunk_rows: int = INFERENCE_ROWS
 ) -> tuple[DeviceViews, dict[str, np.ndarray]]:
     """The views scaled to [0, 1], and those scalings as arrays for the fitted model."""
-    scalings = scaling_arrays([unit_interval(view, by_column) for view in task.views])
-    return DeviceViews(rescale(task.views, scalings), context), scalings
+    scalings = scaling_arrays([unit_interval(view, by_column=True) for view in task.views])
+    return DeviceViews(rescale(task.views, scalings), context, chunk_rows), scalings
 
 
 def pretrain_then_contrast(

@@ -12,18 +12,22 @@ def unit(vectors: Tensor) -> Tensor:
     return normalize(vectors, dim=-1)
 
 
-def spread(anchors: Tensor, others: Tensor, temperature: float) -> Tensor:
-    """For each anchor i: log of the sum over j != i of exp(anchor_i . other_j / temperature)."""
+def spread(anchors: Tensor, others: Tensor, temperature: float, weights: Tensor | None = None) -> Tensor:
+    """For each anchor i: log of the sum over j != i of exp(weight_ij anchor_i . other_j / temperature)."""
     scores = (anchors / temperature) @ others.T
+    if weights is not None:
+        scores = weights * scores
     scores = scores.to(torch.promote_types(scores.dtype, torch.float32))
     scores.diagonal().fill_(-torch.inf)
     return scores.logsumexp(dim=1)
 
 
-def pooled_contrast(first: Tensor, second: Tensor, temperature: float) -> Tensor:
+def pooled_contrast(
+    first: Tensor, second: Tensor, temperature: float, weights: Tensor | None = None
+) -> Tensor:
     """NT-Xent (Chen et al., 2020) on unit vectors: each picks its partner from all the rest of both lists."""
     pool = torch.cat([first, second])
-    return spread(pool, pool, temperature).mean() - (first * second).sum(dim=1).mean() / temperature
+    return spread(pool, pool, temperature, weights).mean() - (first * second).sum(dim=1).mean() / temperature
 
 
 def anchored_contrast(anchors: Tensor, others: Tensor, temperature: float) -> Tensor:

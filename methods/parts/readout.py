@@ -12,7 +12,7 @@ from methods.base import Clustering, Context, Model, Task
 from methods.parts.centres import kmeans, nearest_centre
 from methods.parts.memberships import read_out
 from methods.parts.scalings import rescale
-from methods.parts.training import DeviceViews, infer, restore, weights_of
+from methods.parts.training import INFERENCE_ROWS, DeviceViews, infer, restore, weights_of
 
 TRAINING_ONLY = ("decoders", "predictors")
 """Modules of these names take no part in prediction, and hold half of the weights."""
@@ -32,19 +32,22 @@ def by_probabilities(network: nn.Module, data: DeviceViews, scalings: Model) -> 
     return read_out(chunks, len(data), {**weights_of(network), **scalings})
 
 
-def assign_rows(network: nn.Module, model: Model, task: Task, context: Context) -> np.ndarray:
+def assign_rows(
+    network: nn.Module, model: Model, task: Task, context: Context, chunk_rows: int = INFERENCE_ROWS
+) -> np.ndarray:
     """The nearest of the centres that `by_kmeans` kept."""
-    return nearest_centre(infer(network, _restored(network, model, task, context)), model["centres"])
+    data = _restored(network, model, task, context, chunk_rows)
+    return nearest_centre(infer(network, data), model["centres"])
 
 
 def probabilities_of(network: nn.Module, model: Model, task: Task, context: Context) -> Iterable[Tensor]:
-    return map(network, _restored(network, model, task, context).in_order())
+    return map(network, _restored(network, model, task, context, INFERENCE_ROWS).in_order())
 
 
-def _restored(network: nn.Module, model: Model, task: Task, context: Context) -> DeviceViews:
+def _restored(network: nn.Module, model: Model, task: Task, context: Context, chunk_rows: int) -> DeviceViews:
     """Load the model into a fresh network of the shape that was trained, and scale the rows for it."""
     restore(_for_prediction(network), model, context)
-    return DeviceViews(rescale(task.views, model), context)
+    return DeviceViews(rescale(task.views, model), context, chunk_rows)
 
 
 def _for_prediction(network: nn.Module) -> nn.Module:

@@ -19,8 +19,8 @@ Batch = list[Tensor]
 class DeviceViews:
     """Views as float32 tensors. They stay on the device if they fit, else each batch is read on demand."""
 
-    def __init__(self, views: Views, context: Context) -> None:
-        self.views, self.device = views, torch.device(context.device)
+    def __init__(self, views: Views, context: Context, chunk_rows: int = INFERENCE_ROWS) -> None:
+        self.views, self.device, self.chunk_rows = views, torch.device(context.device), chunk_rows
         room = torch.cuda.mem_get_info(self.device)[0] // 2 if self.device.type == "cuda" else RESIDENT_BYTES
         fits = 4 * len(self) * sum(view.width for view in views) <= room
         self.resident = [self._tensor(np.asarray(view)) for view in views] if fits else None
@@ -43,8 +43,9 @@ class DeviceViews:
         order = torch.randperm(len(self), device=self.device)
         return (order[: len(self) // size * size] if drop_last else order).split(size)
 
-    def in_order(self, batch_size: int = INFERENCE_ROWS) -> Iterator[Batch]:
-        return (self[start : start + batch_size] for start in range(0, len(self), batch_size))
+    def in_order(self, batch_size: int | None = None) -> Iterator[Batch]:
+        size = batch_size or self.chunk_rows
+        return (self[start : start + size] for start in range(0, len(self), size))
 
 
 def adam(parameters: Iterable[Tensor], lr: float, eps: float = 1e-8) -> torch.optim.Adam:
@@ -93,11 +94,9 @@ def train(
 
 
 @torch.no_grad()
-def infer(
-    function: Callable[[Batch], Tensor], data: DeviceViews, batch_size: int = INFERENCE_ROWS
-) -> np.ndarray:
+def infer(function: Callable[[Batch], Tensor], data: DeviceViews) -> np.ndarray:
     """`function` of every row, a chunk at a time. The caller sets evaluation mode."""
-    return np.concatenate([function(batch).cpu().numpy() for batch in data.in_order(batch_size)])
+    return np.concatenate([function(batch).cpu().numpy() for batch in data.in_order()])
 
 
 def weights_of(network: nn.Module, prefix: str = "network") -> dict[str, np.ndarray]:

@@ -10,7 +10,7 @@ from methods.catalogue import catalogue
 from methods.parts.autoencoders import Autoencoders, pretrain_then_contrast, unit_views
 from methods.parts.training import adam
 
-USERS = ["cmvc", "hsacc", "mcmc", "mflvc", "scm", "scmvc_contrastive", "sparsemvc"]
+USERS = ["cmvc", "gcfagg", "hsacc", "mcmc", "mflvc", "scm", "scmvc_contrastive", "sparsemvc"]
 
 
 def blobs(n_rows, seed):

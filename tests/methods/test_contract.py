@@ -110,7 +110,7 @@ def watched(**options):
     return Context(on_snapshot=take, **options), taken
 
 
-@pytest.mark.parametrize("name", [name for name in TRAINED if not name.startswith("msrl")])
+@pytest.mark.parametrize("name", TRAINED)
 def test_snapshots_change_no_result_and_end_with_it(name):
     # Its epochs are turns, and the tiny schedule has only one.
     settings = {"turn_steps": 1} if name == "demvc" else {}

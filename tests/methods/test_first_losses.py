@@ -17,7 +17,7 @@ from tests.methods.test_contract import NAMES, K, arrays, tiny
 
 STORED = Path(__file__).with_name("first_losses.json")
 POINTS = 4
-WITH_DROPOUT_OR_GUMBEL_NOISE = ("cmvc", "divide", "multi_vae", "sagl", "sparsemvc", "sure")
+WITH_DROPOUT_OR_GUMBEL_NOISE = ("cmvc", "divide", "gcfagg", "multi_vae", "sagl", "sparsemvc", "sure")
 
 
 def draws_as_stored():

@@ -21,6 +21,7 @@ from methods.base import Task
 from methods.beta_vae import BetaVAE
 from methods.cmvc import Cmvc
 from methods.demvc import DEMVC
+from methods.gcfagg import GcfAgg
 from methods.mflvc import Mflvc
 from methods.multi_vae import MultiVAE
 from methods.sagl import Sagl
@@ -128,6 +129,29 @@ def test_scmvc_contrastive():
 
     assert_steps_follow(
         steps_of(ContrastiveScmvc(**SMALL), task()), pretrain=reconstruction, contrast=contrast
+    )
+
+
+def test_gcfagg():
+    def contrast(step):
+        layer, codes = step.network.aggregation, encoded(step)
+        z = torch.cat(codes, dim=1)
+        q, k, v = layer.queries_keys_values(layer.first_norm(z)).split(12, dim=1)
+        s = dropout((q @ k.T / math.sqrt(12)).softmax(dim=1), 0.1)
+        z = layer.first_norm(z + dropout(layer.output(s @ v), 0.1))
+        first, *_, last = layer.feed_forward
+        z = layer.second_norm(z + dropout(last(dropout(first(z).relu(), 0.1)), 0.1))
+        consensus, total = unit(step.network.consensus_head(z)), reconstruction(step)
+        for code in codes:
+            lists = unit(step.network.view_head(code)), consensus
+            for own, other in permutations(lists):
+                for i in range(N):
+                    negatives = [(1 - s[i, j]) * rows[j] for rows in lists for j in without(range(N), i)]
+                    total = total + surprise(own[i], other[i], [other[i], *negatives], 0.7) / (2 * N)
+        return total
+
+    assert_steps_follow(
+        steps_of(GcfAgg(**SMALL, restarts=1), task()), pretrain=reconstruction, contrast=contrast
     )
 
 
