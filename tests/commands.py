@@ -34,10 +34,10 @@ def _main(arguments, output, environment):
 
 
 class Command:
-    def __init__(self, scratch, *arguments):
+    def __init__(self, scratch, *arguments, **variables):
         self.mark = uuid.uuid4().hex
         self._output = scratch / self.mark
-        environment = {**os.environ, "BENCH_TEST_MARK": self.mark}
+        environment = {**os.environ, **variables, "BENCH_TEST_MARK": self.mark}
         self.process = _warm.Process(target=_main, args=([*map(str, arguments)], self._output, environment))
         # Otherwise a failed test that leaves its command running would hang pytest's exit.
         self.process.daemon = True

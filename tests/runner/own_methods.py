@@ -1,6 +1,7 @@
 """Methods as a user would write them, most of them faulty."""
 
 import ctypes
+import mmap
 import os
 import subprocess
 import sys
@@ -68,6 +69,23 @@ class Soft(Method):
         return np.asarray(task.views[0])
 
 
+class Staged(Method):
+    """Its first stage takes half a second, does not depend on `late`, and leaves a file in a folder."""
+
+    info = Info(name="staged", source="a test")
+    later_settings = ("late",)
+    folder: str = ""
+    late: int = 0
+
+    def fit(self, task, context):
+        def train():
+            Path(self.folder, f"{os.getpid()}.trained").touch()
+            time.sleep(0.5)
+            return {"labels": _by_first_column(task, context).labels}
+
+        return Clustering((context.keep_stage(train) if context.keep_stage else train())["labels"])
+
+
 class Faulty(Method):
     info = Info(name="faulty", source="a test")
     fault: str = "none"
@@ -86,6 +104,18 @@ class Faulty(Method):
             case "eats_memory":
                 _hoard = [np.ones(2**23) for _ in range(50)]
                 time.sleep(1000)
+            case "eats_shared_memory":
+                _hoard = np.frombuffer(mmap.mmap(-1, 700 * 2**20), np.uint8)
+                _hoard.fill(1)
+                time.sleep(1000)
+            case "forks":
+                _shared = np.ones(200 * 2**17)
+                for _ in range(4):
+                    if not os.fork():
+                        time.sleep(1000)
+                time.sleep(1.5)
+            case "leaves_a_daemon":
+                subprocess.run("sleep 1000 &", shell=True, start_new_session=True)
             case "stops":
                 breakpoint()
             case "diverges":

@@ -133,6 +133,18 @@ def test_a_gpu_run_waits_for_a_worker_with_a_gpu(cluster, tmp_path):
     assert command.wait(5) == 130
 
 
+def test_a_lost_scheduler_ends_the_wait_for_a_worker_without_a_traceback(tmp_path):
+    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as empty:
+        where = ["--scheduler", empty.scheduler_address, "--results", tmp_path / "results"]
+        command = Command(
+            tmp_path, "run", "--methods", "kmeans_concat", "--datasets", "breast_cancer", *where
+        )
+        wait_until(lambda: empty.scheduler.tasks and "waiting for a worker" in command.err)
+
+    assert command.wait() == 2
+    assert "lost the Dask scheduler" in command.err and "Traceback" not in command.err, command.err
+
+
 def test_an_unreachable_scheduler_is_named(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr("bench.runner.process.dask_scheduler.CONNECT_SECONDS", 0.2)
     address = f"tcp://127.0.0.1:{free_port()}"

@@ -18,6 +18,9 @@ OUTCOMES = {
     "segfaults": ("failed", "SIGSEGV"),
     "hangs": ("timeout", "after 8 s"),
     "eats_memory": ("out_of_memory", "more than 600 MiB"),
+    "eats_shared_memory": ("out_of_memory", "more than 600 MiB"),
+    "forks": ("ok", None),
+    "leaves_a_daemon": ("ok", None),
     "stops": ("failed", "add --debug"),
     "diverges": ("failed", "loss became nan"),
     "wrong_length": ("failed", "shape (568,) for 569 rows"),
@@ -34,9 +37,10 @@ def grid(tmp_path_factory):
     entries = ", ".join(f'{{ name = "{FAULTY}", set = {{ fault = "{fault}" }} }}' for fault in OUTCOMES)
     (scratch / "suite.toml").write_text(f'methods = [{entries}]\ndatasets = ["breast_cancer"]\nseeds = 1')
     limits = ["--timeout", 8, "--max-memory", "600MB", "--jobs", 2]
-    command = Command(
-        scratch, "run", "--suite", scratch / "suite.toml", "--results", scratch / "out", "--json", *limits
-    )
+    # Too long for the path of a socket.
+    (temporary := scratch / ("t" * 100)).mkdir()
+    where = ["--suite", scratch / "suite.toml", "--results", scratch / "out"]
+    command = Command(scratch, "run", *where, "--json", *limits, TMPDIR=str(temporary))
     command.wait()
     return command, {row["settings"]["fault"]: row for row in command.rows}, scratch / "out"
 
@@ -55,6 +59,10 @@ def test_the_command_exits_1_with_a_json_line_a_run_and_nothing_left_running(gri
 
     assert (command.wait(), len(command.rows)) == (1, len(OUTCOMES))
     wait_until(lambda: not descendants(command.mark), 10)
+
+
+def test_a_silent_fit_is_shown_to_be_under_way(grid):
+    assert re.search(r"Under way after \d+ s: faulty \(fault=hangs\)", grid[0].err)
 
 
 def test_a_failed_run_keeps_its_traceback(grid):
