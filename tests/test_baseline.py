@@ -53,6 +53,7 @@ def test_a_baseline_reads_back_as_written(tmp_path):
         (None, [], "make it with --update"),
         (None, ["--update", "--seeds", "2"], "at least 3 seeds"),
         ("method,acc", ["--update"], "is not a baseline"),
+        ('{"format": 1, "cells": [], "notes": "mine"}', ["--update"], "is not a baseline"),
         ('{"format": 2, "cells": []}', [], "has format 2"),
         ('{"format": 1, "cells": []}', [], "no scores of kmeans_concat on digits_pairs"),
     ],

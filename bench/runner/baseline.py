@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, Field, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from bench.errors import InputError
 from bench.files import atomic, explain, fingerprint
@@ -61,6 +61,9 @@ class StoredCell(Cell):
 
 
 class _File(BaseModel):
+    # A file with other keys is somebody else's, and `--update` would lose them.
+    model_config = ConfigDict(extra="forbid")
+
     format: int
     cells: list[StoredCell]
 
@@ -90,7 +93,7 @@ def read_baseline(path: Path) -> dict[str, StoredCell]:
 def write_baseline(path: Path, cells: Iterable[StoredCell]) -> None:
     """A line a cell, so that a change reads well in a diff."""
     lines = sorted(json.dumps(cell.model_dump(exclude_defaults=True)) for cell in cells)
-    with atomic(path) as stream:
+    with atomic(path.resolve()) as stream:
         stream.write((f'{{"format": {FORMAT}, "cells": [\n' + ",\n".join(lines) + "\n]}\n").encode())
 
 

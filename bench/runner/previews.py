@@ -3,26 +3,24 @@
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from bench.data.dataset import Dataset, Split
+from bench.data.dataset import Dataset
 from bench.data.prepare import preparation_arrays
 from bench.runner.process.inputs import tasks_of
 from bench.runner.protocol import sample_rows
 from bench.store.record import DataFacts
 from methods.parts.filling import donor_arrays
 from methods.parts.joining import joined
+from methods.view import Matrix
 
 COMPONENTS = 32
-THUMBNAILS = 600
-THUMBNAIL_SIDE = 48
 
 
-def principal_components(points: np.ndarray) -> np.ndarray:
-    """At most 32 columns in [-1, 1], as float16: enough for a plot."""
+def principal_components(points: np.ndarray, most: int = COMPONENTS) -> np.ndarray:
+    """At most so many columns in [-1, 1], as float16: enough for a plot."""
     centred = points.astype(np.float32) - points.mean(axis=0, dtype=np.float32)
     centred /= np.abs(centred).max() or 1
-    if centred.shape[1] > COMPONENTS:
-        directions, lengths, _ = randomized_svd(centred, COMPONENTS, n_iter=2, random_state=0)
-        centred = directions * lengths
+    if centred.shape[1] > most:
+        centred = _leading(centred, most)
     return (centred / (np.abs(centred).max() or 1)).astype(np.float16)
 
 
@@ -37,8 +35,7 @@ def data_summary(dataset: Dataset) -> tuple[DataFacts, dict[str, np.ndarray]]:
         "labels": scored.labels,
         "fitted_labels": None if dataset.test is None else dataset.train.labels,
         "sample_rows": rows,
-        "preview": principal_components(points if isinstance(points, np.ndarray) else _narrowed(points)),
-        "thumbnails": _thumbnails(scored, rows[:THUMBNAILS]),
+        "preview": _preview(points, sum(view.width for view in scored.views)),
     }
     facts = DataFacts(
         name=dataset.name,
@@ -50,22 +47,13 @@ def data_summary(dataset: Dataset) -> tuple[DataFacts, dict[str, np.ndarray]]:
     return facts, {name: array for name, array in arrays.items() if array is not None}
 
 
-def _narrowed(points: object) -> np.ndarray:
-    """A sparse matrix's leading directions, without making it dense."""
-    directions, lengths, _ = randomized_svd(points, COMPONENTS, n_iter=2, random_state=0)
+def _preview(points: Matrix, width: int) -> np.ndarray:
+    """Half as many columns as the data has at most, so that its rows cannot be had back."""
+    most = min(COMPONENTS, max(width // 2, 2))
+    return principal_components(points if isinstance(points, np.ndarray) else _leading(points, most), most)
+
+
+def _leading(points: Matrix, count: int) -> np.ndarray:
+    """The rows along their leading directions. A sparse matrix is not made dense."""
+    directions, lengths, _ = randomized_svd(points, count, n_iter=2, random_state=0)
     return directions * lengths
-
-
-def _thumbnails(split: Split, rows: np.ndarray) -> np.ndarray | None:
-    if split.images is not None:
-        from PIL import ImageOps
-
-        size = (THUMBNAIL_SIDE, THUMBNAIL_SIDE)
-        squares = (ImageOps.fit(split.images[int(row)].convert("RGB"), size) for row in rows)
-        return np.stack([np.asarray(square) for square in squares])
-    for view in split.views:
-        if view.image_shape is not None:
-            step = -(-max(view.image_shape[1:]) // THUMBNAIL_SIDE)
-            pixels = view[rows].reshape(-1, *view.image_shape).transpose(0, 2, 3, 1)[:, ::step, ::step]
-            return ((pixels - pixels.min()) * (255 / (np.ptp(pixels) or 1))).round().astype(np.uint8)
-    return None

@@ -61,7 +61,8 @@ def blobs():
 
 def described(folder, mode):
     command = json.dumps([sys.executable, "program.py", mode, "{input}", "{output}"])
-    text = f'name = "{mode}"\ncommand = {command}\nformat = "{"mat" if mode == "mat" else "npz"}"\nfiles = ["*.m"]'
+    kind = "mat" if mode == "mat" else "npz"
+    text = f'name = "{mode}"\ncommand = {command}\nformat = "{kind}"\nfiles = ["*.m"]'
     (folder / f"{mode}.toml").write_text(text)
     return str(folder / f"{mode}.toml")
 

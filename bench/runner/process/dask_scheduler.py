@@ -26,6 +26,7 @@ CONNECT_SECONDS = 10
 POLL_SECONDS = 0.5
 NEWS_SECONDS = 2
 log = logging.getLogger(__name__)
+_client_log = logging.getLogger("distributed.client")
 
 
 class DaskBackend:
@@ -38,6 +39,7 @@ class DaskBackend:
         except (OSError, ValueError) as error:
             raise InputError(f"cannot reach the Dask scheduler at {scheduler}: {error}") from error
         self._scheduler = scheduler
+        _client_log.addFilter(_has_no_traceback)
         self._sent: WeakKeyDictionary[Inputs, Future] = WeakKeyDictionary()
         self._guard = threading.Lock()
         self._on_gpu = device == "cuda" or (device == "auto" and self._has_worker(with_gpu=True))
@@ -96,6 +98,12 @@ class DaskBackend:
     def close(self) -> None:
         """The scheduler then cancels what is still going, and the workers end those runs."""
         self._client.close()
+        _client_log.removeFilter(_has_no_traceback)
+
+
+def _has_no_traceback(record: logging.LogRecord) -> bool:
+    """Dask logs one for a lost scheduler, which `run` reports in a sentence."""
+    return not record.exc_info
 
 
 def _method_sources(job: Job) -> dict[str, bytes]:
