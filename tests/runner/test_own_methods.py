@@ -18,7 +18,7 @@ from bench.method_lookup import find_method
 from bench.revisions import is_current
 from bench.runner.coordinator import execute
 from bench.runner.plan.grid import Grid, plan
-from bench.runner.plan.torch_use import uses_torch
+from bench.runner.plan.torch_use import built_in_uses_torch, uses_torch
 from bench.runner.process.resources import Resources
 from bench.store.folder import Store
 from bench.store.record import Record
@@ -301,6 +301,12 @@ def test_only_a_method_that_uses_torch_starts_with_it(project, imports, expected
     (project / "losses.py").write_text(f"{imports}\ncut = None")
 
     assert uses_torch(find_method(f"{project / 'ours.py'}:Ours")) == expected
+
+
+def test_built_in_methods_that_can_do_without_torch_start_without_it():
+    without = {name for name in catalogue() if not built_in_uses_torch(name)}
+
+    assert {"kmeans_concat", "concord", "gmc"} <= without and not {"mflvc", "sumvc", "dcp"} & without
 
 
 def test_a_notebooks_class_starts_with_torch_if_its_code_imports_it():

@@ -1,4 +1,4 @@
-"""Whether a method's process should start with torch. Importing it takes seconds, and too late to seed it."""
+"""Whether a method's process should start with torch. It takes seconds to load, and must be seeded."""
 
 import re
 from functools import cache, lru_cache
@@ -19,18 +19,23 @@ def uses_torch(found: FoundMethod) -> bool:
     if found.file is None:
         return built_in_uses_torch(found.reference)
     sources = b"\n".join(file.read_bytes() for file in files_of(found.file, found.code))
-    return any(map(_leads_to_torch, re.findall(_IMPORT, sources) + re.findall(_NAME, found.packed or b"")))
+    return _lead_to_torch(re.findall(_IMPORT, sources) + re.findall(_NAME, found.packed or b""))
 
 
 def built_in_uses_torch(name: str) -> bool:
-    return _leads_to_torch(catalogue()[name].module.encode())
+    return _lead_to_torch([catalogue()[name].module.encode()])
+
+
+def _lead_to_torch(modules: list[bytes]) -> bool:
+    for module in modules:
+        if not module.startswith(b"methods."):
+            return True
+        modules += _imported_by(module).difference(modules)
+    return False
 
 
 @cache
-def _leads_to_torch(module: bytes) -> bool:
-    package, *parts = module.decode().split(".")
-    if package != "methods":
-        return True
-    stem = OURS.joinpath(*parts)
+def _imported_by(ours: bytes) -> set[bytes]:
+    stem = OURS.joinpath(*ours.decode().split(".")[1:])
     sources = [file.read_bytes() for file in (Path(f"{stem}.py"), stem / "__init__.py") if file.is_file()]
-    return any(map(_leads_to_torch, set(re.findall(rb"(?m)^" + _IMPORT, b"".join(sources))) - {module}))
+    return set(re.findall(rb"(?m)^" + _IMPORT, b"".join(sources)))

@@ -24,7 +24,7 @@ from bench.revisions import checksums, edited
 from bench.runner.previews import principal_components
 from bench.runner.process.inputs import check_applies
 from bench.runner.process.job import Job, Outcome
-from bench.runner.process.memory import memory_limit
+from bench.runner.process.memory import keep_freed_memory, memory_limit
 from bench.runner.process.meters import Meter
 from bench.runner.process.shared_stage import trained_once
 from bench.runner.protocol import extend, sample_rows
@@ -46,6 +46,8 @@ def serve(connection: Connection, folder: Path) -> None:
     # For the programs that the method starts, and the libraries that are not loaded yet.
     os.environ.update({f"{pool}_NUM_THREADS": str(job.threads) for pool in ("OMP", "MKL", "OPENBLAS")})
     preloaded, own, imported = set(sys.modules), None, {}
+    if job.uses_torch:
+        keep_freed_memory()
     try:
         own = _found(job)
         tasks = pickle.loads(connection.recv_bytes())

@@ -1,6 +1,8 @@
 """How much memory there is for a run, and how much it and its children use. Light, for the supervisor."""
 
+import ctypes
 import os
+import platform
 import re
 import time
 from contextlib import suppress
@@ -13,6 +15,8 @@ CGROUPS = Path("/sys/fs/cgroup")
 OWN_CGROUPS = Path("/proc/self/cgroup")
 WATCHING_SHARE = 0.02
 """Of a core, at most, goes to listing a run's children and weighing them."""
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def memory_limit() -> int:
@@ -31,6 +35,21 @@ def memory_limit() -> int:
     per_node = slurm.get("SLURM_MEM_PER_CPU", 0) * slurm.get("SLURM_CPUS_ON_NODE", 0)
     limits.append(slurm.get("SLURM_MEM_PER_NODE", per_node) * MEGABYTE)
     return min(filter(None, limits))
+
+
+def keep_freed_memory() -> None:
+    """glibc would hand back the gradients after each step, and fault them in again at the next."""
+    if _GLIBC:
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 2**30)
+        _GLIBC.mallopt(_M_MMAP_THRESHOLD, 2**25)
+
+
+def forget_peak() -> None:
+    """Where the system can, let the peak start again from what is now in use."""
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)
+    with suppress(OSError):
+        Path("/proc/self/clear_refs").write_text("5")
 
 
 def family(pid: int) -> list[psutil.Process]:

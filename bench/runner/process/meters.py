@@ -15,7 +15,7 @@ from typing import Any
 
 import psutil
 
-from bench.runner.process.memory import MEGABYTE, kernel_bytes
+from bench.runner.process.memory import MEGABYTE, forget_peak, kernel_bytes
 
 _forks: list[None] = []
 if sys.platform != "win32":
@@ -119,8 +119,7 @@ class Meter:
 
     def _forget_peaks(self) -> None:
         self._earlier_child = _largest_ended_child()
-        with suppress(OSError):
-            Path("/proc/self/clear_refs").write_text("5")
+        forget_peak()
         if self.device != "cpu":
             sys.modules["torch"].cuda.reset_peak_memory_stats(self.device)
 
