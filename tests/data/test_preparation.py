@@ -10,6 +10,8 @@ from sklearn.preprocessing import scale
 
 import bench
 from bench.data.prepare import with_absent
+from bench.data.prepare.encoding import Encoding
+from methods.view import View
 from tests.data.samples import CLASSES, IDS, WORDS, A, B, N, frame, new_rows, refusal
 
 HOLES = np.where(np.arange(A.size).reshape(A.shape) % 17 == 3, np.nan, A)
@@ -92,6 +94,32 @@ def test_free_text_becomes_tf_idf():
     reference = TfidfVectorizer(min_df=2)
     np.testing.assert_allclose(values(data.train), reference.fit_transform(TEXTS).toarray(), atol=1e-5)
     assert "about:chair" in data.view_facts[0].columns
+
+
+@pytest.mark.parametrize(
+    ("text", "terms"),
+    [
+        ("实木餐桌", {"实木", "木餐", "餐桌"}),
+        ("木のテーブル USB", {"木の", "のテ", "テー", "ーブ", "ブル", "usb"}),
+        ("โต๊ะไม้", {"โต๊", "ต๊ะ", "ะไ", "ไม้"}),
+        ("लकड़ी की मेज़", {"लकड़ी", "की", "मेज़"}),
+        ("Дубовый стол", {"дубовый", "стол"}),
+    ],
+)
+def test_text_in_any_script_gives_words_or_pairs_of_letters(text, terms):
+    table = pd.DataFrame(
+        {"about": [f"{text}，{100 + row}" if row else "?" for row in range(N)], "a": A[:, 0]}
+    )
+    data = bench.load(table, encode="about")
+    assert set(data.view_facts[0].columns) == {"a", *(f"about:{term}" for term in terms)}
+    np.testing.assert_allclose(values(new_rows(table[:3], data)), values(data.train)[:3], atol=1e-6)
+    assert data.train.texts["about"][1] == f"{text},101"
+
+
+def test_an_encoding_that_was_stored_with_whole_runs_of_characters_keeps_them():
+    stored = '{"columns": [{"name": "about", "terms": ["实木餐桌", "餐桌"], "weights": [1, 1]}]}'
+    view = Encoding.model_validate_json(stored).apply(View.of([[0]]), {0: np.array(["实木餐桌"])})
+    assert view[:].tolist() == [[1, 0]]
 
 
 def test_new_rows_get_the_fitted_encoding_and_an_unseen_category_is_no_error():

@@ -1,10 +1,12 @@
 """Categories as indicator columns, and free text as TF-IDF weights of its words."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
+import regex
 from pydantic import BaseModel
 from scipy import sparse
 
@@ -15,6 +17,10 @@ from methods.view import View
 MOST_TERMS = 2000
 FEW_CATEGORIES = 50
 WIDEST_DENSE = 100
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Line_Break=Complex_Context}]"
+"""Letters of the scripts that put no spaces between words: Chinese, Japanese, Thai and its neighbours."""
+TERM = regex.compile(rf"(?V1)({UNSPACED}+)|[\w--{UNSPACED}]{{2,}}")
+SEVERAL_WORDS = regex.compile(rf" |{UNSPACED}{{4}}")
 
 
 class Column(BaseModel):
@@ -23,6 +29,8 @@ class Column(BaseModel):
     """Its categories or words. None for a column of numbers."""
     weights: list[float] | None = None
     """Of words: their inverse document frequencies."""
+    any_script: bool = False
+    """Whether `_terms` finds its words. Stored models without it use scikit-learn's pattern."""
 
     @property
     def names(self) -> list[str]:
@@ -56,6 +64,11 @@ class Encoding(BaseModel):
             ]
         )
 
+    def free_texts(self, view: View, levels: Mapping[int, np.ndarray]) -> dict[str, list[str]]:
+        wordy = {column.name: at for at, column in enumerate(self.columns) if column.weights is not None}
+        values = view.matrix(dtype=np.float64)
+        return {name: _texts(values[:, at], levels.get(at)) for name, at in wordy.items()}
+
     def apply(self, view: View, levels: Mapping[int, np.ndarray]) -> View:
         if not self.names:
             raise InputError(f"view {view.name!r} has no category or word that occurs twice; leave it out")
@@ -84,20 +97,42 @@ def _texts(values: np.ndarray, levels: np.ndarray | None) -> list[str]:
     return [" ".join(plain_text(str(text)).split()) for text in shown]
 
 
-def _fit(name: str, texts: list[str]) -> Column:
+def is_free_text(texts: Sequence[str]) -> bool:
     """Many different values, most of several words, are free text; so are a few that hardly repeat."""
-    counts = Counter(text.casefold() for text in texts)
-    varied = len(counts) > min(FEW_CATEGORIES, len(texts) / 2)
-    if varied and 2 * sum(" " in text for text in counts) > len(counts):
+    distinct = {text.casefold() for text in texts if text}
+    return _are_varied(texts) and 2 * sum(bool(SEVERAL_WORDS.search(text)) for text in distinct) > len(
+        distinct
+    )
+
+
+def _are_varied(texts: Sequence[str]) -> bool:
+    filled = [text.casefold() for text in texts if text]
+    return len(set(filled)) > min(FEW_CATEGORIES, len(filled) / 2)
+
+
+def _terms(text: str) -> list[str]:
+    """Words; and where a script does not mark them, each pair of neighbouring characters."""
+    terms = []
+    for found in TERM.finditer(text.lower()):
+        if found[1]:
+            letters = regex.findall(r"\X", found[1])
+            terms += [first + second for first, second in pairwise(letters)] or letters
+        else:
+            terms.append(found[0])
+    return terms
+
+
+def _fit(name: str, texts: list[str]) -> Column:
+    if is_free_text(texts):
         from sklearn.feature_extraction.text import TfidfVectorizer
 
         try:
-            words = TfidfVectorizer(min_df=2, max_features=MOST_TERMS).fit(texts)
+            words = TfidfVectorizer(analyzer=_terms, min_df=2, max_features=MOST_TERMS).fit(texts)
         except ValueError:
             return Column(name=name, terms=[])
-        return Column(
-            name=name, terms=words.get_feature_names_out().tolist(), weights=words.idf_.round(6).tolist()
-        )
+        terms, weights = words.get_feature_names_out().tolist(), words.idf_.round(6).tolist()
+        return Column(name=name, terms=terms, weights=weights, any_script=True)
+    counts, varied = Counter(text.casefold() for text in texts), _are_varied(texts)
     spelling = {text.casefold(): text for text in reversed(texts)}
     kept = [spelling[text] for text, count in counts.most_common(MOST_TERMS) if count > 1 or not varied]
     return Column(name=name, terms=sorted(kept, key=natural_key))
@@ -109,7 +144,8 @@ def _block(column: Column, texts: list[str]) -> sparse.csr_array:
         from sklearn.feature_extraction.text import CountVectorizer
         from sklearn.preprocessing import normalize
 
-        counts = sparse.csr_array(CountVectorizer(vocabulary=terms).transform(texts))
+        words = CountVectorizer(analyzer=_terms if column.any_script else "word", vocabulary=terms)
+        counts = sparse.csr_array(words.transform(texts))
         return sparse.csr_array(normalize(counts * np.array(column.weights)))
     places = {term.casefold(): at for at, term in enumerate(terms)}
     found = np.array([places.get(text.casefold(), -1) for text in texts])
