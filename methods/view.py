@@ -195,6 +195,14 @@ def row_chunks(views: Views) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, len(views[0]), size))
 
 
+def matrix_chunks(view: View) -> Iterator[slice]:
+    """As `row_chunks`, for `view.matrix`: of a sparse view, only the stored values count."""
+    if not view.is_sparse:
+        return row_chunks([view])
+    size = math.ceil(CHUNK_CELLS / 2 * view.stored.shape[0] / max(view.stored.size, 1))
+    return (slice(start, start + size) for start in range(0, len(view), size))
+
+
 def nonzero(divisor: np.ndarray | np.floating) -> np.ndarray:
     """Constant columns and empty rows are divided by 1."""
     return np.where(divisor == 0, 1, divisor)

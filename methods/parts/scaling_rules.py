@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from methods.parts.scalings import is_count_like, standard, unit_interval
-from methods.view import CHUNK_CELLS, Matrix, Scaling, View, nonzero, row_chunks
+from methods.view import CHUNK_CELLS, Matrix, Scaling, View, matrix_chunks, nonzero
 
 # Squared distances between larger values overflow float32.
 LARGEST_UNSCALED = 1e15
@@ -41,6 +41,10 @@ def fit_scaling(rule: str, view: View) -> Scaling:
             return Scaling(log_total=np.array(np.median(totals[totals > 0]) if totals.any() else 1.0))
         case "clr":
             return Scaling(log_ratios=True)
+        case "lsi":
+            # TF-IDF. The harness then takes the singular directions.
+            holders = sum((block > 0).sum(axis=0) for block in _blocks(view))
+            return Scaling(divisor=1 / np.log1p(len(view) / (1 + holders)), unit_rows=True)
         case "pixels":
             return _pixels(view)
     return Scaling()
@@ -87,12 +91,11 @@ def sample_of(view: View, cells: int) -> View:
 
 
 def _blocks(view: View) -> Iterator[Matrix]:
-    return (
-        view.matrix(rows, np.float64) for rows in ([slice(None)] if view.is_sparse else row_chunks([view]))
-    )
+    return (view.matrix(rows, np.float64) for rows in matrix_chunks(view))
 
 
 def stored_range(view: View) -> tuple[float, float]:
     """The lowest stored value or else 0, and the highest."""
-    values = view.stored if isinstance(view.stored, np.ndarray) else np.append(view.stored.data, 0)
-    return min(0.0, float(np.fmin.reduce(values, axis=None))), float(np.fmax.reduce(values, axis=None))
+    values, floor = (view.stored, None) if isinstance(view.stored, np.ndarray) else (view.stored.data, 0)
+    highest = np.fmax.reduce(values, axis=None, initial=floor)
+    return float(np.fmin.reduce(values, axis=None, initial=0)), float(highest)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from methods.view import Scaling, View, Views, nonzero, row_chunks
+from methods.view import Scaling, View, Views, matrix_chunks, nonzero, row_chunks
 
 COUNTS_MIN_COLUMNS = 100
 COUNTS_MAX_FILL = 0.25
@@ -16,7 +16,7 @@ def is_count_like(view: View) -> bool:
     if view.width < COUNTS_MIN_COLUMNS:
         return False
     filled, mass = 0, np.zeros(view.width)
-    for rows in [slice(None)] if view.is_sparse else row_chunks([view]):
+    for rows in matrix_chunks(view):
         block = abs(view.matrix(rows, np.float64))
         filled += (block > 0).sum()
         if filled > COUNTS_MAX_FILL * len(view) * view.width:

@@ -1,4 +1,4 @@
-"""Stage 5: encode, fill and scale. All is fitted on the training rows that have the view."""
+"""Stage 5: encode, fill, scale and correct. All is fitted on the training rows that have the view."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -7,6 +7,7 @@ import numpy as np
 
 from bench.data.dataset import Dataset, Split
 from bench.data.part import LIKELY_COUNTS
+from bench.data.prepare.coordinates import with_coordinates, without_padding
 from bench.data.prepare.encoding import Encoding
 from bench.data.prepare.values import check_values, medians
 from bench.errors import InputError
@@ -38,13 +39,16 @@ def with_absent(data: Dataset, present: Sequence[np.ndarray]) -> Dataset:
 
 def preparation_arrays(data: Dataset) -> dict[str, np.ndarray]:
     """All that was fitted, for `prepare_like` to treat new rows with."""
-    arrays = scaling_arrays([view.scalings[0] for view in data.train.views])
+    arrays = scaling_arrays([view.measured.scalings[0] for view in data.train.views]) | dict(data.derivation)
+    arrays |= {key: np.array(name) for key, name in (("batch", data.batch), ("layer", data.layer)) if name}
     for position, view in enumerate(data.train.views):
         if view.name in data.encodings:
             arrays[f"encoding.{position}"] = np.array(data.encodings[view.name].model_dump_json())
         # New rows of a table may have gaps though these had none. Of a large one, a sample will do.
         if not data.empty_cells and data.view_facts[position].columns:
-            arrays[f"medians.{position}"] = medians(sample_of(data.train.rows_of(position), CHUNK_CELLS))
+            arrays[f"medians.{position}"] = medians(
+                sample_of(data.train.rows_of(position).measured, CHUNK_CELLS)
+            )
     return arrays
 
 
@@ -67,23 +71,30 @@ def prepare_like(data: Dataset, fitted: Sequence[ViewFacts], arrays: Arrays) -> 
                     f"{data.source}: view {facts.name!r} has empty cells, and the model has no medians of it"
                 )
             arrays[f"scaling.{position}.fill"] = arrays[f"medians.{position}"]
-    return replace(
-        data, train=replace(data.train, views=rescale(data.train.views, arrays)), view_facts=fitted
-    )
+    rows = without_padding(data.train, data.batch) if "batch" in arrays else data.train
+    scaled = replace(rows, views=rescale(rows.views, arrays))
+    return with_coordinates(replace(data, train=scaled, view_facts=fitted), arrays)
 
 
 def _encoded(data: Dataset, encodings: Mapping[str, Encoding]) -> Dataset:
     def encoded(split: Split) -> Split:
-        views = list(split.views)
+        views, texts = list(split.views), {}
         for position, (view, levels) in enumerate(zip(split.views, split.levels)):
             if view.name in encodings:
                 views[position] = encodings[view.name].apply(view, levels)
+                has = np.ones(len(split), bool) if split.present is None else split.present[:, position]
+                for name, own in encodings[view.name].free_texts(view, levels).items():
+                    texts[name] = np.where(has, np.array(own, object), "")
                 if split.present is not None:
-                    views[position] = views[position].erased(split.present[:, position])
+                    views[position] = views[position].erased(has)
             elif levels:
                 raise InputError(
                     f"{data.source}: view {view.name!r} holds text, but the model's held numbers"
                 )
+        if texts and split.texts is None:
+            import pandas as pd
+
+            split = replace(split, texts=pd.DataFrame(texts))
         return replace(split, views=views, levels=())
 
     names = {view: encoding.names for view, encoding in encodings.items()}
@@ -98,6 +109,10 @@ def _encoded(data: Dataset, encodings: Mapping[str, Encoding]) -> Dataset:
 
 def _scaled(data: Dataset) -> Dataset:
     facts, scalings = [], []
+    measured = [replace(split, views=[view.measured for view in split.views]) for split in data.splits]
+    data = data.with_splits(
+        measured if data.batch is None else [without_padding(own, data.batch) for own in measured]
+    )
     for position, own in enumerate(data.view_facts):
         asked = data.rules[position] if data.rules else own.scaling
         rule, scaling = _fitted(asked, replace(data.train.rows_of(position), scalings=()), data)
@@ -107,7 +122,7 @@ def _scaled(data: Dataset) -> Dataset:
         replace(split, views=[replace(view, scalings=(own,)) for view, own in zip(split.views, scalings)])
         for split in data.splits
     ]
-    return replace(data, view_facts=facts).with_splits(splits)
+    return with_coordinates(replace(data, view_facts=facts).with_splits(splits))
 
 
 def _fitted(rule: str, view: View, data: Dataset) -> tuple[str, Scaling]:

@@ -10,7 +10,7 @@ from methods.view import View
 
 
 def check_values(rule: str, view: View, where: str) -> None:
-    if rule in ("log_counts", "clr") and stored_range(view)[0] < 0:
+    if rule in ("log_counts", "clr", "lsi") and stored_range(view)[0] < 0:
         raise InputError(
             f"{where}: view {view.name!r} has negative values, but {rule} is for counts; "
             "a card can give each view its own scaling"
