@@ -4,7 +4,7 @@ import argparse
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from bench.cli._data_options import add_data_options, data_options
 
@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from bench.data.dataset import Dataset, Split
 
 LISTED_CLASSES = 20
+LISTED_COLUMNS = 12
+LISTED_OTHERS = 60
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,27 +24,47 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     from tabulate import tabulate
 
-    from bench.data.data_warnings import joined_views, oddities, outliers
+    from bench.data.cards import shipped
+    from bench.data.checks.hazards import hazards
+    from bench.data.checks.survey import surprises
     from bench.data.loading import load
-    from bench.data.suspicions import leaks
+    from bench.heartbeat import working
 
     data = load(args.dataset, **data_options(args))
     rows = f"{len(data.train)} rows" + ("" if data.test is None else f" to fit and {len(data.test)} to score")
-    count = len(data.view_facts)
-    print(
-        f"{data.name}: {rows}, {count} view{'s' * (count > 1)}, {data.protocol}. {data.note}".strip() + "\n"
-    )
+    views = f"{len(data.views)} views" if len(data.views) > 1 else "1 view"
+    print(f"{data.name}: {rows}, {views}, {data.protocol}. {data.note}".strip() + "\n")
     print(
         tabulate(
             data.summary().rename(columns=lambda name: name.replace("_", " ")), "keys", disable_numparse=True
         )
     )
     _section("Rows", _about_rows(data))
+    _section("Roles", _about_roles(data))
     _section("Read as", data.findings)
-    suspect = [*data.warnings, *leaks(data), *outliers(data), *joined_views(data)]
-    _section("Suspect", list(dict.fromkeys(suspect)) or ["nothing"])
-    _section("Also", oddities(data))
+    with working(f"Checking {data.name}"):
+        # Loading trusts the shipped data sets.
+        data = data.with_warnings(hazards(data)) if data.source in shipped() else data
+        suspect = [
+            f"{text} ({data.examples[text]})" if data.examples.get(text) else text for text in data.warnings
+        ]
+        _section("Suspect", suspect or ["nothing"])
+        _section("Also", surprises(data))
     return 0
+
+
+def _about_roles(data: "Dataset") -> Iterator[str]:
+    from bench.data.names import some
+    from bench.data.part import RoleName
+
+    order = get_args(RoleName)
+    for role in sorted(data.roles, key=lambda role: order.index(role.role)):
+        names = (
+            f"{some(role.names, LISTED_COLUMNS if role.role == 'view' else LISTED_OTHERS)} of "
+            if role.names
+            else ""
+        )
+        yield f"{role.role}: {names}{role.file}" + (f" ({role.remark})" if role.remark else "")
 
 
 def _section(title: str, lines: Iterable[str]) -> None:
@@ -79,7 +101,7 @@ def _about_views(split: "Split") -> Iterator[str]:
 def _about_classes(data: "Dataset", split: "Split", prefix: str) -> Iterator[str]:
     import numpy as np
 
-    from bench.data.data_warnings import row_order
+    from bench.data.checks.survey import row_order
 
     if split.labels is None:
         return
@@ -91,4 +113,4 @@ def _about_classes(data: "Dataset", split: "Split", prefix: str) -> Iterator[str
     yield f"{prefix}labels of {len(sizes)} classes, {span} rows each; {row_order(labels)}"
     if sizes.min() < sizes.max() or len(sizes) <= LISTED_CLASSES:
         listed = [f"{name} ({size})" for name, size in zip(data.class_names[:LISTED_CLASSES], sizes)]
-        yield f"{prefix}class sizes: {', '.join(listed)}{', ...' * (len(sizes) > LISTED_CLASSES)}"
+        yield f"{prefix}class sizes: {', '.join(listed)}{', ...' if len(sizes) > LISTED_CLASSES else ''}"

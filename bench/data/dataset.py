@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bench.data.part import Role
 from bench.files import fingerprint
 from bench.store.record import Protocol, ViewFacts
 from methods.naming import Naming
@@ -61,6 +62,8 @@ class Split:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    """What `bench.load` returns: views whose rows line up, with any labels, ids and annotations."""
+
     name: str
     train: Split
     """The rows to fit."""
@@ -76,6 +79,11 @@ class Dataset:
     note: str = ""
     """What must be said beside any result, such as that the set is a rebuild."""
     warnings: Sequence[str] = ()
+    """What may spoil a result. They hold no ids or values, as they are shared with it."""
+    examples: Mapping[str, str] = field(default_factory=dict)
+    """The ids or values that a warning is about."""
+    roles: Sequence[Role] = ()
+    """What became of each file, array and column."""
     findings: Sequence[str] = ()
     """How the files were understood."""
     prompts_digest: str = ""
@@ -121,6 +129,14 @@ class Dataset:
     def with_splits(self, splits: Sequence[Split]) -> "Dataset":
         return replace(self, train=splits[0], test=splits[1] if len(splits) > 1 else None)
 
+    def with_warnings(self, warnings: Mapping[str, str]) -> "Dataset":
+        """`warnings` maps each to its examples."""
+        return replace(
+            self,
+            warnings=list(dict.fromkeys([*self.warnings, *warnings])),
+            examples={**self.examples, **warnings},
+        )
+
     def summary(self) -> "pd.DataFrame":
         """One row a view: the rows that have it, its columns, kind, stored type and scaling."""
         import pandas as pd
@@ -130,9 +146,9 @@ class Dataset:
                 "view": view.name,
                 "rows": len(self.train.rows_of(position)),
                 **({} if self.test is None else {"test_rows": len(self.test)}),
-                "columns": view.width,
-                "kind": _kind(view),
-                "stored_as": str(view.stored.dtype),
+                "columns": view.measured.width,
+                "kind": _kind(view.measured),
+                "stored_as": str(view.measured.stored.dtype),
                 "scaling": facts.scaling,
             }
             for position, (view, facts) in enumerate(zip(self.train.views, self.view_facts))
@@ -143,7 +159,7 @@ class Dataset:
         """A hash of the unscaled views, labels, ids and batches. Neither name nor path is in it."""
         content = [
             {
-                "views": [view_digest(view) for view in split.views],
+                "views": [view_digest(view.measured) for view in split.views],
                 "labels": None if split.labels is None else split.labels.tolist(),
                 "ids": None if split.ids is None else list(split.ids),
                 **({} if split.present is None else {"present": split.present.tolist()}),

@@ -1,5 +1,6 @@
 """The file formats that are read, by extension, and the messages for files that are not."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,12 +18,15 @@ class Format(NamedTuple):
 
 
 TEXT = Format("tables:read_text", "a table")
+SINGLE_CELL = Format("omics:read_omics", "a single-cell file")
+MATRIX = re.compile(r"matrix\.mtx(\.gz)?$")
+"""Cell Ranger's counts, whose barcodes and features lie beside them."""
 FORMATS = {
     ".npy": Format("numpy_files:read_npy", "a NumPy array"),
     ".npz": Format("numpy_files:read_npz", "an .npz archive", True),
     ".mat": Format("matlab:read_matlab", "a MATLAB file", True),
     **dict.fromkeys((".h5", ".hdf5"), Format("hdf5:read_hdf5", "an HDF5 file", True)),
-    **dict.fromkeys((".h5ad", ".h5mu"), Format("omics:read_omics", "an AnnData or MuData file")),
+    **dict.fromkeys((".h5ad", ".h5mu", ".zarr"), SINGLE_CELL),
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt", ".dat", ".data"), TEXT),
     **dict.fromkeys((".xlsx", ".xlsm"), Format("tables:read_excel", "an Excel workbook")),
     **dict.fromkeys((".parquet", ".pq"), Format("tables:read_parquet", "a Parquet file")),
@@ -54,6 +58,8 @@ def decoding(path: object, kind: str) -> Iterator[None]:
         yield
     except InputError:
         raise
+    except MemoryError:
+        raise InputError(f"{path} does not fit in the memory that is free") from None
     except Exception as error:
         cause = " ".join(str(error).split())[:200] or type(error).__name__
         raise InputError(
@@ -68,6 +74,8 @@ def stem_of(path: Path) -> str:
 
 def format_of(path: Path) -> Format:
     """A file without an extension is read as a text table."""
+    if path.exists() and (path.suffix.lower() == ".zarr" or MATRIX.search(path.name)):
+        return SINGLE_CELL
     if not path.is_file():
         raise InputError(f"{path} is not a file" if path.exists() else f"{path} does not exist")
     if not path.stat().st_size:

@@ -1,13 +1,17 @@
 """What the user asked of a data set. Light enough for `--help` to import."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from bench.data.formats import FORMATS, UNREADABLE
+from bench.data.names import find_name
 from bench.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from bench.store.record import ViewFacts
 
 Rule = Literal["auto", "none", "standard", "minmax", "unit_rows", "pixels", "log_counts", "clr", "lsi"]
 
@@ -57,6 +61,14 @@ class Request:
     device: str | None = None
     """Where backbones run."""
 
+    # These are no options of the command line.
+    verbatim: bool = False
+    """Whether each object is a view and each column a feature, as an estimator takes them."""
+    cut_by_card: bool = False
+    """Whether a card chooses columns, so that none may leave its table by a guess."""
+    fitted: "Sequence[ViewFacts]" = ()
+    """The views of the model that is to assign these rows. Any few of them will do."""
+
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
             if getattr(self, name) not in (None, *choices):
@@ -95,6 +107,49 @@ class Request:
         if options.get("data_dir") is not None:
             options["data_dir"] = Path(options["data_dir"]).expanduser()
         return cls(**options)
+
+    def with_files(self, found: Callable[[Path], Path]) -> "Request":
+        """With each file that an option names looked up anew."""
+
+        def moved(given: Any) -> Any:
+            return found(file) if (file := _as_file(given)) else given
+
+        annotations = self.annotations and list(map(moved, self.annotations))
+        return replace(self, labels=moved(self.labels), mask=moved(self.mask), annotations=annotations)
+
+    def within(self, folder: Path) -> "Request":
+        """A file that is not where an option says may be in the data's folder."""
+        return self.with_files(
+            lambda file: folder / file if not file.exists() and (folder / file).exists() else file
+        )
+
+    def names_file(self, path: Path) -> bool:
+        files = map(_as_file, (self.labels, self.mask, *(self.annotations or ())))
+        return any(file and file.resolve() == path.resolve() for file in files)
+
+    def views_among(self, names: Sequence[str]) -> Sequence[str] | None:
+        """The views to read: those that were asked for, or a model's if they are all here."""
+        fitted = [facts.name for facts in self.fitted]
+        return fitted if fitted and all(find_name(name, names) for name in fitted) else self.views
+
+    @property
+    def annotation_files(self) -> list[Any]:
+        """Paths, and data frames."""
+        found = [_as_file(each) or each for each in self.annotations or ()]
+        return [each for each in found if not isinstance(each, str)]
+
+    @property
+    def annotation_names(self) -> list[str]:
+        """The columns, arrays, sheets or files of the data that describe the rows."""
+        given = (*(self.annotations or ()), self.batch)
+        return [
+            each for each in given if isinstance(each, str) and each.lower() != "none" and not _as_file(each)
+        ]
+
+    @property
+    def guesses_annotations(self) -> bool:
+        refused = any(isinstance(each, str) and each.lower() == "none" for each in self.annotations or ())
+        return not (refused or self.cut_by_card or self.fitted)
 
     @property
     def gives_labels(self) -> bool:

@@ -102,7 +102,7 @@ def test_a_label_column_is_never_a_feature(folder):
 def test_views_and_labels_can_be_chosen(folder):
     about = pd.DataFrame({"id": IDS, "site": WORDS, "remark": "none"})[::-1]
     path = folder({"a.csv": frame(A, "a", IDS), "b.csv": frame(B, "b", IDS), "about.csv": about})
-    assert "--views" in refusal(path)
+    assert bench.load(path).train.annotations["site"].tolist() == WORDS.tolist()
     assert_reads(bench.load(path, views=["b", "A"]).train, [B, A], None, IDS)
     folder({"other/truth.csv": LABELS[::-1]})
     for labels in (path / "other" / "truth.csv", "other/truth.csv"):

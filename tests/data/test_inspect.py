@@ -63,9 +63,11 @@ def test_labels_under_a_strange_name_are_pointed_out_and_can_be_named():
 def test_an_outlying_row_is_named(inspected, cells):
     values = A.copy()
     values[cells] = 9999
-    assert "Suspect: outlying row 's7' of view 'audio':" in inspected(
-        audio=values, video=B, ids=[f"s{row}" for row in range(N)]
-    )
+    shown = inspected(audio=values, video=B, ids=[f"s{row}" for row in range(N)])
+    assert "Suspect: view 'audio' has 1 outlying row" in shown and "('s7')" in shown
+    # A run prints and records the warning, but ids are not for sharing.
+    (warning,) = bench.load({"audio": frame(values, "a", [f"s{row}" for row in range(N)])}).warnings
+    assert "1 outlying row" in warning and "s7" not in warning
 
 
 def test_a_view_that_is_just_others_joined_is_named(inspected):

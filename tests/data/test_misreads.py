@@ -117,14 +117,14 @@ def test_ids_in_two_spellings_are_shown_side_by_side(own, other, respelt):
     assert all(part in message for part in (f"{respelt} are spelt differently", ids[0], others[0]))
 
 
-def test_files_of_words_beside_the_views_are_labels_or_left_out(folder):
+def test_files_of_words_beside_the_views_are_labels_or_annotations(folder):
     path = folder(
         {"a.npy": A, "b.npy": B, "diet.csv": pd.DataFrame({"diet": WORDS}), "sex.txt": "f\nm\n" * 15}
     )
-    assert "looks like labels: give --labels diet" in refusal(path)
+    assert bench.load(path).train.annotations.to_dict("list") == {"diet": list(WORDS), "sex": ["f", "m"] * 15}
     for labels in ("diet", "diet.csv"):
         assert_reads((data := bench.load(path, labels=labels)).train)
-        assert "sex.txt: no view" in data.warnings[0]
+        assert list(data.train.annotations) == ["sex"] and not data.warnings
     assert bench.load(path, encode="auto").view_facts[2].columns == ["diet=ant", "diet=bee", "diet=red fox"]
 
 

@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 import bench
-from bench.data.card import PairedReader
-from bench.data.paired import enlarge, pair_within_classes, read_paired
+from bench.data.cards.paired import enlarge, pair_within_classes, read_paired
+from bench.data.cards.schema import PairedReader
 from tests.data.samples import stored
 
 
@@ -35,11 +35,13 @@ def test_idx_files_become_views_whose_images_show_their_class(tmp_path):
     for path, array in zip(files, [np.broadcast_to(50 * labels[:, None, None], (12, 28, 28)), labels]):
         header = bytes([0, 0, 8, array.ndim]) + np.array(array.shape, ">u4").tobytes()
         path.write_bytes(gzip.compress(header + array.tobytes()))
-    first, second = read_paired(PairedReader(kind="paired", pool="idx", n_views=2, classes=[0, 2]), files)
-    assert sorted(first.labels) == [0] * 4 + [2] * 4
+    first, second, classes = read_paired(
+        PairedReader(kind="paired", pool="idx", n_views=2, classes=[0, 2]), files
+    )
+    assert sorted(classes.values) == [0] * 4 + [2] * 4
     for view in (first.view, second.view):
         assert view.image_shape == (1, 32, 32)
-        assert (stored(view) == 50 * first.labels[:, None]).all()
+        assert (stored(view) == 50 * classes.values[:, None]).all()
 
 
 def test_multi_coil_has_72_samples_an_object_in_the_unit_interval(real_data):

@@ -3,38 +3,27 @@
 import os
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import islice, takewhile
 from pathlib import Path, PurePosixPath
 
 from bench.data import limits
 from bench.data.formats import IMAGES
 from bench.data.names import natural_key
+from bench.data.part import Notes
 from bench.errors import InputError
+from bench.outputs import LEDGER, is_output
 
 Parts = tuple[str, ...]
 
 SYSTEM_FOLDERS = ("__MACOSX", "__pycache__", "@eaDir")
 DATA_SUFFIXES = (".h5ad", ".h5mu", ".npy", ".npz", ".mat", ".csv", ".tsv", ".parquet", ".xlsx")
 NOTE_SUFFIXES = (".txt", ".md", ".json", ".xml", ".xmp", ".aae", ".toml", ".yaml", ".ini", ".db", ".py")
+TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")
 NOTE_STEMS = ("labels", "readme", "license", "licence")
 HELD_OUT = ("test", "testing", "val", "valid", "validation")
 # Fewer images than this beside data files are plots of the data.
 PLOTS = 10
 FILES_TO_JUDGE = 2000
-
-
-@dataclass
-class Folder:
-    splits: dict[str, list[Parts]]
-    """Each image's path below the folder, in natural order."""
-    depth: int
-    """How many parts of those paths come before a class's name."""
-    label_file: Path | None = None
-    by_folder: bool = True
-    """Whether the subfolders give the labels."""
-    findings: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
 
 
 def is_image_folder(path: Path) -> bool:
@@ -53,49 +42,60 @@ def is_image_folder(path: Path) -> bool:
     return images >= max(PLOTS, len(data)) and (tables < 2 or beside)
 
 
-def scan(path: Path) -> Folder:
+def tables_in(path: Path) -> list[Path]:
+    """The tables and the file of labels above the class folders."""
+    files = list(_walk(path))
+    depth = _depth([parts for parts in files if _suffix(parts[-1]) in IMAGES])
+    found = [path.joinpath(*parts) for parts in files if len(parts) <= depth + 1]
+    # Not labels.txt, which beside images is usually a list of the classes.
+    return [
+        file
+        for file in found
+        if file.suffix.lower() in (DATA_SUFFIXES if file.stem.lower() == "labels" else TABLE_SUFFIXES)
+    ]
+
+
+def scan(path: Path, notes: Notes) -> tuple[dict[str, list[Parts]], int]:
+    """Each split's images in natural order, and how many parts of their paths come before a class's name."""
     files = list(_walk(path))
     images = [parts for parts in files if _suffix(parts[-1]) in IMAGES]
     if not images:
         raise InputError(f"{path} has no images")
     limits.check_shape((len(images),), path)
     images.sort(key=lambda parts: [natural_key(part) for part in parts])
-    # Unpacking an archive often puts everything in one more folder.
-    levels = zip(*{parts[:-1] for parts in images})
-    depth = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
-    folder = _split(images, depth)
-    tables = [parts for parts in files if len(parts) <= depth + 1 and _is_label_file(parts[-1])]
-    if len(tables) > 1:
-        raise InputError(f"{path} has both {name_of(tables[0])} and {name_of(tables[1])}; keep one")
-    folder.label_file = path.joinpath(*tables[0]) if tables else None
-    strays = [parts for parts in files if _suffix(parts[-1]) not in IMAGES and not _is_note(parts[-1])]
-    if strays:
+    found = _split(images, _depth(images), notes)
+    others = [parts for parts in files if _suffix(parts[-1]) not in (*IMAGES, *TABLE_SUFFIXES)]
+    if strays := [parts for parts in others if not _is_note(parts[-1])]:
         kinds = Counter(_suffix(parts[-1]) or "no extension" for parts in strays).most_common(5)
-        folder.warnings.append(
-            f"left out files that are in no image format that is read, such as {name_of(strays[0])}: "
-            + ", ".join(f"{kind} ({count})" for kind, count in kinds)
-        )
-    return folder
+        listed = ", ".join(f"{kind} ({count})" for kind, count in kinds)
+        notes.warn("", f"left out files that are in no image format that is read: {listed}")
+    if others := [parts for parts in others if PurePosixPath(parts[-1]).stem.lower() != "labels"]:
+        notes.role("left out", path, list(map(name_of, others)), "no images")
+    return found
 
 
-def _split(images: list[Parts], depth: int) -> Folder:
+def _depth(images: list[Parts]) -> int:
+    """Unpacking an archive often puts everything in one more folder."""
+    levels = zip(*{parts[:-1] for parts in images})
+    return len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+
+
+def _split(images: list[Parts], depth: int, notes: Notes) -> tuple[dict[str, list[Parts]], int]:
     groups: dict[str, list[Parts]] = {}
     for parts in images:
         groups.setdefault(parts[depth].lower() if len(parts) > depth + 1 else "", []).append(parts)
     train = next((name for name in ("train", "training") if name in groups), None)
     held_out = [name for name in HELD_OUT if name in groups]
     if train is None or not held_out:
-        return Folder({"train": images}, depth)
+        return {"train": images}, depth
     # A competition's test folder has no classes, and its validation folder has.
     test = next((name for name in held_out if len(groups[name][0]) > depth + 2), held_out[0])
-    folder = Folder({"train": groups.pop(train), "test": groups.pop(test)}, depth + 1)
-    folder.findings.append(f"splits: the folder {train} is fitted and {test} is scored")
+    splits = {"train": groups.pop(train), "test": groups.pop(test)}
+    notes.findings.append(f"splits: the folder {train} is fitted and {test} is scored")
     for name, rest in groups.items():
         where = f"in {name}" if name else "beside them"
-        folder.warnings.append(
-            f"using the folders {train} and {test}, and not the {len(rest)} images {where}"
-        )
-    return folder
+        notes.warn("", f"using the folders {train} and {test}, and not the {len(rest)} images {where}")
+    return splits, depth + 1
 
 
 def classes(images: list[Parts], depth: int, where: Path) -> list[str] | None:
@@ -125,14 +125,14 @@ def _walk(folder: Path, above: Parts = (), seen: tuple[Path, ...] = ()) -> Itera
     """Files before subfolders. Links are followed, except back to a folder that is being read."""
     if (real := folder.resolve()) in seen:
         return
-    below = []
+    below, has_outputs = [], (folder / LEDGER).exists()
     with os.scandir(folder) as entries:
         for entry in entries:
             if entry.name.startswith(".") or entry.name in SYSTEM_FOLDERS:
                 continue
             if entry.is_dir():
                 below.append(entry.name)
-            elif entry.is_file() or entry.is_symlink():
+            elif (entry.is_file() or entry.is_symlink()) and not (has_outputs and is_output(Path(entry))):
                 yield (*above, entry.name)
     for name in sorted(below):
         yield from _walk(folder / name, (*above, name), (*seen, real))
@@ -144,8 +144,3 @@ def _suffix(name: str) -> str:
 
 def _is_note(name: str) -> bool:
     return _suffix(name) in NOTE_SUFFIXES or PurePosixPath(name).stem.lower() in NOTE_STEMS
-
-
-def _is_label_file(name: str) -> bool:
-    """Not labels.txt, which beside images is usually a list of the classes."""
-    return PurePosixPath(name).stem.lower() == "labels" and _suffix(name) in DATA_SUFFIXES

@@ -1,7 +1,6 @@
 """The splits of MSRL's paper, through torchvision's loaders."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,18 +8,18 @@ import numpy as np
 
 from bench.data.formats import decoding
 from bench.data.images.sources import ImageArray, ImageFiles
-from bench.data.part import Part
+from bench.data.part import Labels, Media, Part
 from methods.view import View
 
 
 def published_parts(name: str, root: Path, splits: Sequence[str]) -> list[Part]:
-    parts = []
+    parts: list[Part] = []
     for split in splits:
         with decoding(root, f"the images of {name}"):
             loaders = _loaders(name, root, split == "train")
-            parts.append(
-                replace(_part(loaders, name), split=split, class_names=getattr(loaders[0], "classes", ()))
-            )
+            images, labels, ids = _content(loaders)
+        parts.append(Media(name, images, ids=ids, split=split))
+        parts.append(Labels(name, np.array(labels), getattr(loaders[0], "classes", ()), ids=ids, split=split))
     return parts
 
 
@@ -42,14 +41,13 @@ def _loaders(name: str, root: Path, train: bool) -> list[Any]:
     return [datasets.ImageFolder(root / "imagenet" / ("train" if train else "val"))]
 
 
-def _part(loaders: list[Any], name: str) -> Part:
+def _content(loaders: list[Any]) -> tuple[Any, Any, list[str] | None]:
+    """Images, labels and ids."""
     if hasattr(first := loaders[0], "data"):
         images = ImageArray(View.of(np.moveaxis(first.data, 3, 1)), first.root)
-        return Part(name, None, np.array(first.targets), images=images)
+        return images, first.targets, None
     paths, labels = zip(*(sample for loader in loaders for sample in _samples(loader)))
-    return Part(
-        name, None, np.array(labels), ["/".join(Path(path).parts[-2:]) for path in paths], ImageFiles(paths)
-    )
+    return ImageFiles(paths), labels, ["/".join(Path(path).parts[-2:]) for path in paths]
 
 
 def _samples(loader: Any) -> Any:

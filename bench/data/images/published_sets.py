@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bench.data.card import PublicFile
+from bench.data.cards.schema import PublicFile
 from bench.data.formats import decoding
 from bench.data.locate import downloads
 from bench.errors import MissingData

@@ -1,122 +1,91 @@
-"""Views of a folder of images, or of images in an array. Data without images imports nothing heavy here."""
+"""Images in a folder, or named by a table's column, as parts of a data set."""
 
+import logging
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
 
 import numpy as np
 
-from bench.data import limits
-from bench.data.backbones import DEFAULT_BACKBONES, resolve
-from bench.data.card import FeaturesReader
 from bench.data.images import folders
-from bench.data.join.rows import match_splits
-from bench.data.locate.source import Source
-from bench.data.names import find_name
-from bench.data.part import Part
-from bench.data.prompts import read_prompts
+from bench.data.images.sources import ImageFiles
+from bench.data.interpret.table import NO_TEXT, Table
+from bench.data.locate.downloads import subfolders
+from bench.data.locate.source import Place
+from bench.data.part import Labels, Media, Notes, Part
+from bench.data.request import Request
 from bench.errors import InputError
-from methods.view import View
+
+PATHS_TO_TRY = 20
+log = logging.getLogger(__name__)
 
 
-def image_parts(source: Source) -> list[Part]:
-    """A part with no view yet for each split of the images that `locate` found."""
-    reader, split = source.card.reader, source.request.split
-    if isinstance(reader, FeaturesReader) and source.fetched:
-        from bench.data.images.published_reading import published_parts
-
-        source.findings.append(f"images in {source.fetched[0]}")
-        return published_parts(reader.name, source.fetched[0], [split] if split else ["train", "test"])
-    return [part for split, found in source.images.items() for part in _folder_parts(*found, split, source)]
-
-
-def _folder_parts(root: Path, found: folders.Folder, split: str | None, source: Source) -> list[Part]:
-    from bench.data.images.sources import ImageFiles
-
-    if split and len(found.splits) > 1:
-        raise InputError(f"{root}: each split must be one set of rows, with no splits of its own")
-    source.findings += found.findings
-    source.warnings += found.warnings
-    parts = []
-    for name, files in found.splits.items():
-        labels = folders.classes(files, found.depth, root) if found.by_folder else None
-        ids, images = list(map(folders.name_of, files)), ImageFiles(root.joinpath(*each) for each in files)
-        parts.append(Part(str(root), None, np.array(labels) if labels else None, ids, images, split or name))
-        if labels and folders.look_like_views(files, found.depth):
-            source.warnings.append(
-                "all class folders hold the same file names; they are read as classes, not views"
-            )
-        kind = f" in {len(set(labels))} class folders" if labels else ""
-        source.findings.append(f"{len(files)} images{kind}" + (f" ({name})" if len(found.splits) > 1 else ""))
+def folder_parts(place: Place, notes: Notes) -> list[Part]:
+    """The images of each split, with their folders for labels unless they are one view of a card."""
+    path, request = place.where, place.request
+    root, view = path if path.is_dir() else path.parent, place.files[0].name if place.files else None
+    splits, depth = folders.scan(path, notes) if path.is_dir() else ({"train": [(path.name,)]}, 0)
+    parts: list[Part] = []
+    for split, listed in splits.items():
+        paths = [root.joinpath(*each) for each in listed]
+        kept = _readable(paths, list(map(folders.name_of, listed)), root, request, notes)
+        files = [listed[row] for row in kept]
+        ids = list(map(folders.name_of, files))
+        parts.append(Media(str(root), ImageFiles(paths[row] for row in kept), view, ids=ids, split=split))
+        notes.role("ids", root, remark="the images' paths")
+        notes.find(root, f"{len(files)} images" + (f" ({split})" if len(splits) > 1 else ""))
+        if request.labels is None and not view and (labels := folders.classes(files, depth, root)):
+            parts.append(Labels(str(root), np.array(labels), ids=ids, split=split))
+            notes.role("labels", root, remark=f"{len(set(labels))} class folders")
+            if folders.look_like_views(files, depth):
+                notes.warn(
+                    "", "all class folders hold the same file names; they are read as classes, not views"
+                )
     return parts
 
 
-def through_backbones(parts: list[Part], source: Source) -> list[Part]:
-    """Make the views that are asked for of images, or of a file's one image view.
-
-    Images and a lone colour view need no asking.
-    """
-    own = {part.view.name: part.view for part in parts if part.view is not None}
-    reader = source.card.reader
-    names = next((place.request.views for place in source.places if place.request.views), None)
-    if not own and any(part.images is not None for part in parts):
-        usual = reader.pair if isinstance(reader, FeaturesReader) else DEFAULT_BACKBONES
-        return _with_features(parts, names or usual, [], source)
-    shapes = {name: view.image_shape for name, view in own.items() if view.image_shape}
-    if len(shapes) != 1 or reader or any(place.kind in ("views", "backbones") for place in source.places):
-        return parts
-    name, shape = shapes.popitem()
-    names = names or (DEFAULT_BACKBONES if len(own) == 1 and shape[0] in (3, 4) else ())
-    if all(find_name(each, own) for each in names):
-        return parts
-    from bench.data.images.sources import ImageArray
-
-    for part in parts:
-        if part.view is not None and part.view.name == name:
-            part.images = ImageArray(part.view, f"{source.where}: view {name!r}")
-    source.findings.append(f"{name} goes through backbones; --views {name} takes its pixels")
-    return _with_features(parts, names, list(own), source)
-
-
-def _with_features(parts: list[Part], names: Sequence[str], known: list[str], source: Source) -> list[Part]:
-    """The parts' own views stay only if they are named."""
-    from bench.data.images.extraction import extract
-
-    request, where = source.request, source.where
-    # Faults in the labels or the prompts are better found before the slow part.
-    match_splits(parts, source)
-    read_prompts(request.prompts)
-    limits.check_view_count(len(names), where)
-    try:
-        backbones = {name: resolve(name) for name in names if find_name(name, known) is None}
-    except InputError as error:
-        raise InputError(f"{where} has {', '.join(known)}; {error}" if known else str(error)) from None
-    pictured = [part for part in parts if part.images is not None and request.split in (None, part.split)]
-    features = extract([cast(Any, part.images) for part in pictured], backbones, request.device)
-
-    titles = {name: each.view_name for name, each in backbones.items()}
-    made = []
-    for part, matrices in zip(pictured, features):
-        for name, backbone in backbones.items():
-            side = backbone.preprocessing.get("side")
-            view = View(titles[name], matrices[name], (3, side, side) if side else None)
-            scaling = "pixels" if backbone.library == "none" else "none"
-            made.append(
-                Part(
-                    part.where,
-                    view,
-                    None,
-                    part.ids,
-                    split=part.split,
-                    backbone=backbone.name,
-                    scaling=scaling,
-                )
+def photo_column(table: Table, position: int, rows: Part, request: Request, notes: Notes) -> Media | None:
+    """A row whose cell is empty has no photo. Nothing is fetched from an address."""
+    texts, name = table.text(position), table.name(position)
+    filled = np.flatnonzero([text.lower() not in NO_TEXT for text in texts])
+    listed = [Path(text.removeprefix("file://").replace("\\", "/")).expanduser() for text in texts[filled]]
+    tried = listed[:: max(1, len(listed) // PATHS_TO_TRY)]
+    # Bare file names are often those of a folder beside the table.
+    homes = {
+        home: sum((home / path).is_file() for path in tried)
+        for home in (table.folder, Path(), *subfolders(table.folder))
+    }
+    if not any(homes.values()):
+        if rows.ids != table.keys(position):
+            notes.role("left out", table.where, [name], "its photos are not on this machine")
+            notes.warn(
+                table.where,
+                f"left out column {name!r}, as its photos are no files beside the table",
+                texts[filled[0]],
             )
-    source.keep([titles.get(name, name) for name in names])
-    unnamed = [
-        part
-        for part in parts
-        if part.images is not None and not find_name(getattr(part.view, "name", ""), names)
-    ]
-    return [replace(part, view=None) if part in unnamed else part for part in parts] + made
+        return None
+    home = max(homes, key=lambda home: homes[home])
+    paths = [home / path for path in listed]
+    kept = _readable(paths, texts[filled], table.where, request, notes)
+    order = np.full(len(table), -1)
+    order[filled[kept]] = np.arange(len(kept))
+    images = ImageFiles(paths[at] for at in kept)
+    return Media(table.where, images, name, order=order if len(kept) < len(table) else None, **rows.keys)
+
+
+def _readable(
+    paths: list[Path], names: Sequence[str] | np.ndarray, where: object, request: Request, notes: Notes
+) -> list[int]:
+    """Without `--skip-unreadable` all count, and a damaged one is refused when it is needed."""
+    faults = ImageFiles(paths).faults() if request.skip_unreadable else {}
+    if len(faults) == len(paths):
+        raise InputError(f"{where} has no image that can be read: {faults[0]}")
+    for fault in faults.values():
+        log.warning("Skipped: %s", fault)
+    if skipped := [names[row] for row in faults]:
+        notes.role("left out", where, skipped, "unreadable")
+        notes.warn(
+            where,
+            f"left out {len(skipped):,} of {len(paths):,} images, which cannot be read",
+            ", ".join(skipped),
+        )
+    return [row for row in range(len(paths)) if row not in faults]

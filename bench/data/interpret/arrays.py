@@ -1,5 +1,6 @@
 """Which of a file's named arrays are views, labels, ids and splits, by shape, type and usual name."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 
@@ -7,15 +8,6 @@ import numpy as np
 
 from bench.data import limits
 from bench.data.interpret import masks
-from bench.data.interpret.hints import (
-    DRAW_NAME,
-    ID_NAME,
-    VIEW_NAME,
-    family,
-    has_two_splits,
-    is_called,
-    split_of,
-)
 from bench.data.interpret.labels import (
     are_consecutive,
     choose_labels,
@@ -26,27 +18,31 @@ from bench.data.interpret.labels import (
 )
 from bench.data.interpret.layouts import about_triplets, are_triplets
 from bench.data.interpret.orientation import count_samples, orient
-from bench.data.locate.source import Place, Source
-from bench.data.names import CLASS_LIST_NAME, find_name, natural_key
-from bench.data.part import Part, as_view
+from bench.data.locate.source import Place
+from bench.data.names import CLASS_LIST, IDS, find_name, has_two_splits, matching, natural_key, split_of
+from bench.data.part import Features, Labels, Notes, Part, annotations_of, as_view
 from bench.data.read.entry import Entry, describe
 from bench.data.request import Request
 from bench.errors import InputError, unknown
 
+VIEW_NAME = re.compile(r"(x|xs|v|views?|data|dataset|fea|feas|feats?|features?)")
+DRAW_NAME = re.compile(r"(?i)perm|rand|shuffle|split|fold|order|idx|index|indices")
 
-def archive_parts(entries: list[Entry], place: Place, source: Source, beside: list[Entry]) -> list[Part]:
+
+def archive_parts(entries: list[Entry], place: Place, beside: list[Entry], notes: Notes) -> list[Part]:
     """`beside` holds the masks of another file."""
-    if numbers := _row_numbers(entries):
-        source.findings.append(f"left out, as they only pick rows: {describe(numbers)}")
-    splits = _by_split([entry for entry in entries if entry not in numbers], source)
+    numbers = _row_numbers(entries)
+    dropped = [entries[at] for at in matching(place.request.drop or (), [entry.name for entry in entries])]
+    for unused, reason in ((numbers, "they only pick rows"), (dropped, "--drop")):
+        if unused:
+            notes.role("left out", place.where, [entry.name for entry in unused], reason)
+    splits = _by_split([entry for entry in entries if entry not in numbers + dropped], notes)
     parts = [
         replace(part, split=name)
         for name, members in splits.items()
-        for part in _split_parts(_shortened(members), place, source, beside)
+        for part in _split_parts(_shortened(members), place, beside, notes)
     ]
-    if len(splits) == 1:
-        _name_classes(parts[-1], entries, source)
-    return parts
+    return [_with_class_names(part, entries, notes) for part in parts] if len(splits) == 1 else parts
 
 
 def _row_numbers(entries: list[Entry]) -> list[Entry]:
@@ -67,7 +63,7 @@ def _row_numbers(entries: list[Entry]) -> list[Entry]:
     return [entry for entry in dense if n and entry.values.dtype.kind in "iuf" and lists_rows(entry.values)]
 
 
-def _by_split(entries: list[Entry], source: Source) -> dict[str, list[Entry]]:
+def _by_split(entries: list[Entry], notes: Notes) -> dict[str, list[Entry]]:
     if not has_two_splits((entry.name for entry in entries if entry.is_matrix), unmarked="train"):
         return {"train": entries}
     marks = [split_of(entry.name) for entry in entries]
@@ -75,7 +71,7 @@ def _by_split(entries: list[Entry], source: Source) -> dict[str, list[Entry]]:
     for entry, (split, name) in zip(entries, marks):
         # Beside X_train, a plain X holds all the rows.
         if split == "validation" or (split is None and ("train", name) in marks):
-            source.warnings.append("only the arrays of the training and the test split are used")
+            notes.warn("", "only the arrays of the training and the test split are used")
         else:
             splits[split or "train"].append(Entry(name, entry.values, entry.cell and split_of(entry.cell)[1]))
     return splits
@@ -90,61 +86,90 @@ def _shortened(entries: list[Entry]) -> list[Entry]:
     ]
 
 
-def _split_parts(entries: list[Entry], place: Place, source: Source, beside: list[Entry]) -> list[Part]:
-    request, where = place.request, str(place.where)
+def _split_parts(entries: list[Entry], place: Place, beside: list[Entry], notes: Notes) -> list[Part]:
+    entries, where = sorted(entries, key=lambda entry: natural_key(entry.name)), str(place.where)
+    request = replace(place.request, views=place.request.views_among([entry.name for entry in entries]))
     # Other formats keep one sample a row, unless the labels show otherwise.
-    rows_usual = place.where.suffix.lower() != ".mat"
-    entries = sorted(entries, key=lambda entry: natural_key(entry.name))
-    if request.samples_in and not any(entry.is_matrix for entry in entries):
-        # A single sample, as when one new row is to be assigned.
-        axis = 0 if request.samples_in == "rows" else 1
-        rows = [entry for entry in entries if entry.is_vector and entry.shape[axis:][:1] == (1,)]
-        if rows := [entry for entry in rows if not entry.is_text]:
-            return [Part(where, as_view(entry.values.reshape(1, -1), entry.name, where)) for entry in rows]
+    rows_usual = not where.lower().endswith(".mat")
+    if single := _single_sample(entries, request):
+        return [Features(where, as_view(entry.values.reshape(1, -1), entry.name, where)) for entry in single]
+    about = [entry for entry in entries if find_name(entry.name, request.annotation_names)]
     marks = masks.named_masks(entries, request)
-    named, unnamed = label_candidates([entry for entry in entries if entry not in marks], request, where)
-    others = [entry for entry in entries if entry not in named + marks]
+    named, unnamed = label_candidates([each for each in entries if each not in marks + about], request, where)
+    others = [entry for entry in entries if entry not in named + marks + about]
     asked = _asked_views(others, request, where)
     views = asked or _likely_views(others, [] if named else unnamed, rows_usual, where)
     lengths = [max(entry.shape) for entry in named or unnamed]
-    if not asked and len({family(entry) for entry in views}) > 1:
+    if not asked and len({entry.family for entry in views}) > 1:
         views = _without_small_extras(views, lengths)
     _check_views(views, [] if asked else entries, lengths, where)
-    n = count_samples(views, lengths, request.samples_in, rows_usual, where)
+    way = request.samples_in or _fitted_way(views, request)
+    n = count_samples(views, lengths, way, rows_usual, where)
     labels = choose_labels(
-        named, [entry for entry in unnamed if entry not in views], n, request, where, source
+        named, [entry for entry in unnamed if entry not in views], n, request, where, notes
     )
-    ids = next((entry for entry in others if entry not in views + labels and _holds_ids(entry, n)), None)
+    if not asked and not labels and not way and any(n != view.shape[0] for view in views):
+        notes.warn("", f"read as {n} samples, the one size that {describe(views)} share")
+    keys = [entry for entry in others if entry not in views + labels and _holds_ids(entry, n)][:1]
+    ids = np.strings.strip(keys[0].flat().astype(str)).tolist() if keys else None
+    if keys:
+        notes.role("ids", where, [keys[0].name])
 
-    names = None if ids is None else np.strings.strip(ids.flat().astype(str)).tolist()
-    parts = [
-        Part(where, view, ids=names)
-        for view in orient(views, n, request.samples_in, rows_usual, where, source)
-    ]
-    rest = [entry for entry in entries if entry not in (*views, *labels, ids)]
-    every = _all_views(views, others, n) if asked else [part.features.name for part in parts]
+    families = {entry.name: entry.family for entry in asked}
+    found = orient(views, n, way, rows_usual, where, notes)
+    features = [Features(where, view, alias=families.get(view.name), ids=ids) for view in found]
+    rest = [entry for entry in entries if entry not in views + labels + keys + about]
+    every = _all_views(views, others, n) if asked else [view.name for view in found]
     # Beside a cell or a series, a mask over whole rows may be just one experiment's.
-    in_series = any(sum(family(other) == family(view) for other in others) > 1 for view in views)
+    in_series = any(sum(other.family == view.family for other in others) > 1 for view in views)
     stated = beside or (marks if request.mask or request.fold or not in_series else [])
-    used = masks.apply_mask(parts, every, stated, rest, source)
-    parts = parts if asked else masks.unnamed_mask(parts, source)
-    rest = [entry for entry in rest if entry not in used]
-    if not request.mask and (
-        unused := [entry for entry in marks if entry in rest and not entry.flat().all()]
-    ):
-        source.warnings.append(
-            f"the rows that {describe(unused)} marks hold values; --mask {family(unused[0])} hides them"
+    features, used = masks.apply_mask(features, every, stated, rest, place, notes)
+    features = features if asked else masks.unnamed_mask(features, place, notes)
+    rest = [
+        entry for entry in rest if entry not in used and not (entry.is_text and entry.is_called(CLASS_LIST))
+    ]
+    unused = [entry for entry in marks if entry in rest and not entry.flat().all()]
+    if unused and not request.mask:
+        notes.warn(
+            "", f"the rows that {describe(unused)} marks hold values; --mask {unused[0].family} hides them"
         )
-    if left_out := [entry for entry in rest if not (entry.is_text and is_called(entry, CLASS_LIST_NAME))]:
-        source.findings.append(f"left out: {describe(left_out)}")
-    doubtful = [entry for entry in left_out if entry in others and _may_be_view(entry, n, unnamed)]
+    doubtful = [entry for entry in rest if entry in others and _may_be_view(entry, n, unnamed)]
     if doubtful and not asked:
-        source.warnings.append(f"not used as views: {describe(doubtful)}; --views chooses the views")
-    if not asked and not labels and not request.samples_in and any(n != view.shape[0] for view in views):
-        source.warnings.append(f"read as {n} samples, the one size that {describe(views)} share")
-    if asked:
-        source.keep([part.features.name for part in parts])
-    return parts + [Part(where, labels=label_vector(entry.values, where), ids=names) for entry in labels[:1]]
+        notes.warn("", f"not used as views: {describe(doubtful)}; --views chooses the views")
+    about += [entry for entry in rest if entry.is_vector and n in entry.shape]
+    if left_out := [entry.name for entry in rest if entry not in about]:
+        notes.role("left out", where, left_out, "not among the views")
+    return [
+        *features,
+        *(Labels(where, label_vector(entry.values, where), ids=ids) for entry in labels[:1]),
+        *(
+            annotations_of(entry.name, _upright(entry, n), None, Part(where, ids=ids), notes)
+            for entry in about
+        ),
+    ]
+
+
+def _upright(entry: Entry, n: int) -> np.ndarray:
+    return entry.flat() if entry.is_vector else entry.values if entry.shape[0] == n else entry.values.T
+
+
+def _single_sample(entries: list[Entry], request: Request) -> list[Entry]:
+    """The views of one row, as when a model is to assign it."""
+    if any(entry.is_matrix for entry in entries):
+        return []
+    vectors = [entry for entry in entries if entry.is_vector and not entry.is_text]
+    if request.samples_in:
+        axis = 0 if request.samples_in == "rows" else 1
+        return [entry for entry in vectors if entry.shape[axis:][:1] == (1,)]
+    return [entry for entry in vectors if any(facts.width == max(entry.shape) for facts in request.fitted)]
+
+
+def _fitted_way(views: list[Entry], request: Request) -> str | None:
+    """With no labels to tell which way new rows lie, the model's widths tell it."""
+    widths = Counter(facts.width for facts in request.fitted)
+    ways = {"rows": -1, "columns": 0}
+    fits = [way for way, axis in ways.items() if Counter(view.shape[axis] for view in views) <= widths]
+    return fits[0] if fits and all(view.long_axes <= 2 for view in views) else None
 
 
 def _check_views(views: list[Entry], entries: list[Entry], label_counts: list[int], where: str) -> None:
@@ -160,8 +185,8 @@ def _check_views(views: list[Entry], entries: list[Entry], label_counts: list[in
 
 def _all_views(asked: list[Entry], entries: list[Entry], n: int) -> list[str]:
     """The names of the views that were asked for, and of their like."""
-    families = {family(entry) for entry in asked}
-    series = [entry for entry in entries if family(entry) in families]
+    families = {entry.family for entry in asked}
+    series = [entry for entry in entries if entry.family in families]
     alike = [entry for entry in entries if entry in asked or (entry.is_matrix and n in entry.shape)]
     return [entry.name for entry in (series if len(series) > len(families) else alike)]
 
@@ -174,8 +199,8 @@ def _asked_views(entries: list[Entry], request: Request, where: object) -> list[
     for name in request.views or ():
         if found := find_name(name, names):
             asked.append(usable[names.index(found)])
-        elif group := find_name(name, (family(entry) for entry in usable)):
-            asked += [entry for entry in usable if family(entry) == group]
+        elif group := find_name(name, (entry.family for entry in usable)):
+            asked += [entry for entry in usable if entry.family == group]
         elif any(entry.long_axes >= 3 for entry in usable):
             return []
         else:
@@ -190,7 +215,7 @@ def _likely_views(
     families: dict[str, list[Entry]] = {}
     for entry in entries:
         if entry.long_axes and not entry.is_text and entry not in possible_labels:
-            families.setdefault(family(entry), []).append(entry)
+            families.setdefault(entry.family, []).append(entry)
     heights = {entry.shape[0] for entry in entries if entry.is_matrix and rows_usual}
     families = {
         name: _without_copies(group)
@@ -201,7 +226,7 @@ def _likely_views(
     if not families:
         raise InputError(f"{where} holds no matrix of features, only {describe(entries)}")
     series = {name: group for name, group in families.items() if len(group) > 1}
-    usual = {name: group for name, group in series.items() if is_called(group[0], VIEW_NAME)}
+    usual = {name: group for name, group in series.items() if group[0].is_called(VIEW_NAME)}
     rivals = usual or {name: group for name, group in series.items() if group[0].cell}
     if len(rivals) > 1:
         options = " or ".join(f"--views {name} for {describe(group)}" for name, group in rivals.items())
@@ -236,21 +261,23 @@ def _may_be_view(entry: Entry, n: int, class_like: list[Entry]) -> bool:
 
 
 def _holds_ids(entry: Entry, n: int) -> bool:
-    fits = entry.is_vector and n in entry.shape and is_called(entry, ID_NAME)
+    fits = entry.is_vector and n in entry.shape and entry.is_called(IDS)
     return fits and entry.values.dtype.kind in "iuUS" and len(np.unique(entry.flat())) == n
 
 
-def _name_classes(part: Part, entries: list[Entry], source: Source) -> None:
+def _with_class_names(part: Part, entries: list[Entry], notes: Notes) -> Part:
     """From a list of as many names as there are consecutive class numbers."""
-    lists = [entry for entry in entries if entry.is_text and is_called(entry, CLASS_LIST_NAME)]
-    if len(lists) != 1 or part.labels is None or part.labels.dtype.kind == "U":
-        return
+    lists = [entry for entry in entries if entry.is_text and entry.is_called(CLASS_LIST)]
+    if len(lists) != 1 or not isinstance(part, Labels) or part.values.dtype.kind == "U":
+        return part
     names = np.strings.strip(lists[0].flat().astype(str)).tolist()
-    labels = without_unknown(part.labels, [])
+    labels = without_unknown(part.values, "", Notes())
     values = np.unique(labels[np.isfinite(labels)])
-    if len(values) == len(names) and are_consecutive(values):
-        part.labels, part.class_names = labels - values[0], names
-        if any(map(says_unknown, names)):
-            texts = np.array([*names, ""])[np.nan_to_num(part.labels, nan=-1).astype(int)]
-            part.labels, part.class_names = texts, ()
-        source.findings.append(f"class names: {lists[0].name}")
+    if len(values) != len(names) or not are_consecutive(values):
+        return part
+    notes.role("labels", part.where, [lists[0].name], "the names of the classes")
+    if any(map(says_unknown, names)):
+        return replace(
+            part, values=np.array([*names, ""])[np.nan_to_num(labels - values[0], nan=-1).astype(int)]
+        )
+    return replace(part, values=labels - values[0], class_names=names)

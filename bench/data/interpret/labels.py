@@ -1,4 +1,4 @@
-"""Which file, array or column holds the true classes."""
+"""Which array holds the true classes, and labels as files hold them: with NaN or empty text for none."""
 
 import re
 from typing import Any
@@ -6,43 +6,17 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from bench.data import names as spelling
-from bench.data.interpret.hints import ID_NAME, family, is_called
-from bench.data.label_vectors import is_given, plain_labels, same_classes
-from bench.data.locate.source import Source
-from bench.data.names import find_name
+from bench.data.names import CLASSES, IDS, LABELS, find_name, plain_text
+from bench.data.part import Notes
 from bench.data.read.entry import Entry, describe
 from bench.data.request import Request
 from bench.errors import InputError, unknown
 
-LABEL_NAME = re.compile(
-    r"(true|real|gt|ground|gnd|class|data|all|y)?(y|ys|gt|gnd|gnds|truth|labels?|labs?|lbls?)(s|true|all|vec)?"
-)
-# These name a list of the classes as often as they name each sample's class.
-CLASS_NAME = re.compile(
-    r"(true|real)?(l|class|classes|category|categories|targets?|clusters?)(ids?|idx|index)?"
-)
 UNKNOWN = re.compile(
     r"unknown|unk|un(labell?ed|assigned|classified|annotated|defined|determined|specified)|missing|tbd|nan?|null"
     r"|no(t(available|assigned|known|labell?ed|reported|determined)|label|data)"
 )
 NOT_CLASSES = ("train", "test", "val", "split", "fold", "mask", "index", "idx", "ind", "batch", "missing")
-
-
-def is_label_file(name: str) -> bool:
-    """Such as labels, y, gt or pets_labels."""
-    last = name.replace("-", "_").rpartition("_")[2]
-    return (
-        spelling.is_called(name, LABEL_NAME)
-        or name.casefold() in ("class", "target", "targets")
-        or (last.casefold() in ("label", "labels"))
-    )
-
-
-def is_label_column(name: str) -> bool:
-    # With a number, as in y1 or class_3, it is one of a series of features.
-    plain = not re.search("[0-9]", name) and name.casefold() not in ("l", "lab", "ys")
-    return plain and (spelling.is_called(name, LABEL_NAME) or spelling.is_called(name, CLASS_NAME))
 
 
 def label_candidates(
@@ -53,26 +27,23 @@ def label_candidates(
     named = [
         entry
         for entry in entries
-        if (
-            is_called(entry, LABEL_NAME)
-            or (is_called(entry, CLASS_NAME) and max(entry.shape or [0]) in sides)
-        )
+        if (entry.is_called(LABELS) or (entry.is_called(CLASSES) and max(entry.shape or [0]) in sides))
         and may_be_labels(entry)
     ]
     if any(entry.is_vector and max(entry.shape) in sides for entry in named):
         named = [entry for entry in named if not entry.is_matrix or _is_one_hot_either_way(entry)]
     if request.label_name:
-        names = [name for entry in entries for name in (entry.name, family(entry))]
+        names = [name for entry in entries for name in (entry.name, entry.family)]
         if (found := find_name(request.label_name, names)) is None:
             raise InputError(f"{where}: {unknown('file or key of labels', request.label_name, names)}")
         named = [entry for entry in entries if entry.name == found] or [
-            entry for entry in entries if family(entry) == found
+            entry for entry in entries if entry.family == found
         ]
         if not named[0].long_axes:
             raise InputError(f"{where}: {found} holds no labels that can be read")
     elif not named and request.labels is None:
         for entry in entries:
-            if entry.values is None and is_called(entry, LABEL_NAME):
+            if entry.values is None and entry.is_called(LABELS):
                 raise InputError(
                     f"{where}: {entry.name} is a MATLAB object, such as a categorical, which cannot be read; "
                     f"save double({entry.name}) instead, or give --labels none"
@@ -87,7 +58,7 @@ def may_be_labels(entry: Entry) -> bool:
     """A matrix called Y is a second view, unless it is one-hot or copies of one vector."""
     if entry.long_axes != 2 or entry.values.ndim != 2:
         return entry.is_vector
-    if family(entry).casefold() not in ("y", "l", "lab"):
+    if entry.family.casefold() not in ("y", "l", "lab"):
         return True
     tall = entry.values if entry.shape[0] >= entry.shape[1] else entry.values.T
     if entry.is_text or not isinstance(tall, np.ndarray):
@@ -106,12 +77,12 @@ def _looks_like_classes(entry: Entry) -> bool:
     if not 2 <= len(values) <= max(entry.shape) / 2:
         return False
     if entry.is_text:
-        return not is_called(entry, ID_NAME)
+        return not entry.is_called(IDS)
     return are_consecutive(values) or values.tolist() == [-1, 1]
 
 
 def choose_labels(
-    named: list[Entry], unnamed: list[Entry], n: int, request: Request, where: object, source: Source
+    named: list[Entry], unnamed: list[Entry], n: int, request: Request, where: object, notes: Notes
 ) -> list[Entry]:
     """The labels, with their copies if each view has one."""
     if request.labels is not None and not request.label_name:
@@ -127,10 +98,11 @@ def choose_labels(
             f"{where}: {describe(fitting)} could each be the labels, and they differ; "
             f"choose with --labels {fitting[0].name}, or give --labels none"
         )
-    source.findings.append(f"labels: {describe(fitting)}")
+    notes.role("labels", where, [entry.name for entry in fitting])
     if not named:
-        source.warnings.append(
-            f"took {fitting[0].name} for the labels, as it looks like classes; --labels none leaves it out"
+        notes.warn(
+            "",
+            f"took {fitting[0].name} for the labels, as it looks like classes; --labels none leaves it out",
         )
     return fitting
 
@@ -159,7 +131,7 @@ def says_unknown(label: str) -> bool:
     return label != "Na" and bool(UNKNOWN.fullmatch(re.sub(r"[\W_]", "", label.casefold())))
 
 
-def without_unknown(labels: np.ndarray, warnings: list[str]) -> np.ndarray:
+def without_unknown(labels: np.ndarray, where: str, notes: Notes) -> np.ndarray:
     """With no label where one only says so, provided that two classes remain."""
     values = np.unique(labels[is_given(labels)]).tolist()
     if labels.dtype.kind == "U":
@@ -170,7 +142,7 @@ def without_unknown(labels: np.ndarray, warnings: list[str]) -> np.ndarray:
         unknown = negative if len(negative) == 1 and values != [values[0], 0, -values[0]] else []
     if not unknown or len(values) - len(unknown) < 2:
         return labels
-    warnings.append(f"taken for no label, not for a class: {', '.join(map(repr, unknown))}")
+    notes.warn(where, f"taken for no label, not for a class: {', '.join(map(repr, unknown))}")
     return np.where(np.isin(labels, unknown), "" if labels.dtype.kind == "U" else np.nan, labels)
 
 
@@ -183,3 +155,44 @@ def is_one_hot(matrix: Any) -> bool:
 def are_consecutive(values: np.ndarray) -> bool:
     """Whether these sorted, distinct values count up from 0 or from 1."""
     return any(np.array_equal(values, np.arange(len(values)) + start) for start in (0, 1))
+
+
+def plain_labels(labels: Any, where: object) -> np.ndarray:
+    """As whole numbers where they all are, else as numbers with NaN, or as text."""
+    if labels.dtype.kind == "O":
+        import pandas as pd
+
+        if any(np.ndim(label) for label in labels):
+            raise InputError(f"{where}: each label must be one number or name")
+        none = "" if any(isinstance(label, str | bytes) for label in labels) else np.nan
+        labels = np.array(np.where(pd.isna(labels), none, labels).tolist())
+    if labels.dtype.kind == "S":
+        labels = np.strings.decode(labels, "utf-8", "backslashreplace")
+    if labels.dtype.kind not in "biuf":
+        distinct, positions = np.unique(labels.astype(str), return_inverse=True)
+        return np.array([" ".join(plain_text(name).split()) for name in distinct], str)[positions]
+    if labels.dtype.kind != "f" or (np.all(labels == np.round(labels)) and np.all(np.abs(labels) < 2**53)):
+        return labels.astype(np.int64)
+    return labels
+
+
+def is_given(labels: np.ndarray) -> np.ndarray:
+    return labels != "" if labels.dtype.kind == "U" else np.isfinite(labels)
+
+
+def same_classes(first: Any, second: Any) -> bool:
+    """Whether two vectors group alike the rows that both label, whatever they call the groups."""
+    both = is_given(first) & is_given(second)
+    pairs = set(zip(first[both].tolist(), second[both].tolist()))
+    return len(pairs) == len(dict(pairs)) == len({other for _, other in pairs})
+
+
+def merged(first: Any, second: Any) -> np.ndarray:
+    """Of two vectors of the same classes, the first with the second's labels where it has none."""
+    if (known := is_given(first)).all():
+        return first
+    names = dict(zip(second[known].tolist(), first[known].tolist()))
+    pairs = zip(first.tolist(), second.tolist(), known, is_given(second))
+    return np.array(
+        [names.get(other, other) if fills and not has else own for own, other, has, fills in pairs]
+    )

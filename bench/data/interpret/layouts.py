@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from bench.data.interpret import cells, columns
-from bench.data.interpret.ids import SUMMARY_ROWS, SURE_ROWS, counts_rows, first_repeat, is_measured
-from bench.data.interpret.labels import is_label_column
-from bench.data.interpret.table import Table
-from bench.data.part import Part, as_view
+from bench.data.interpret.columns import SURE_ROWS, counts_rows, features_of, first_repeat, is_measured
+from bench.data.interpret.table import SUMMARY, Table, is_key_name
+from bench.data.names import is_label_column
+from bench.data.part import Features, Notes, Part, as_view
 from bench.data.request import Request
 from bench.errors import InputError
 
@@ -28,38 +27,44 @@ TURN = "if a sample is a column, give --samples-in columns; else --samples-in ro
 MOST_LONG_COLUMNS = 8
 
 
-def turned_part(table: Table, name: str) -> Part:
+def turned_part(table: Table, name: str, notes: Notes) -> Features:
     """A sample a column: the header holds the ids, and other columns describe the features."""
-    header = table.header
-    has_names = table.holds_words(0) or bool(header and cells.is_key_name(header[0], 0))
+    header, where = table.header, table.where
+    has_names = table.holds_words(0) or bool(header and is_key_name(header[0], 0))
     about = _about_features(table, int(has_names))
     positions = [at for at in range(int(has_names), len(table.columns)) if at not in about]
-    part = Part(table.where, findings=[*table.findings, "one sample a column"])
-    part.view = as_view(columns.matrix_of(table, positions, part).T, name, table.where)
-    for fault in part.faults.values():
+    upright = features_of(table, name, positions, Part(where))
+    for fault in upright.faults.values():
         raise InputError(fault)
+    notes.find(where, "one sample a column")
     if about:
-        listed = ", ".join(map(table.column_name, about))
-        part.warnings.append(f"left out column {listed}, which describes the features and is no sample")
-    part.cell = lambda row, column: table.place_of(column, positions[row])
-    names = [0] if has_names else [at for at in about if table.holds_words(at)]
-    part.columns = table.text(names[0]).tolist() if names else None
-    if part.columns and part.columns[-1].casefold().rstrip(":") in SUMMARY_ROWS:
-        part.warnings.append(
-            f"row {table.row_numbers[-1]} ({part.columns[-1]}) is a feature; if it is a summary, remove it"
+        notes.role("left out", where, list(map(table.name, about)), "about the features")
+        listed = ", ".join(map(table.quoted, about))
+        notes.warn(where, f"left out column {listed}, which describes the features and is no sample")
+    naming = [0] if has_names else [at for at in about if table.holds_words(at)]
+    columns = table.text(naming[0]).tolist() if naming else None
+    if columns and SUMMARY.fullmatch(columns[-1]):
+        notes.warn(
+            where, f"row {table.row_numbers[-1]} ({columns[-1]}) is a feature; if it is a summary, remove it"
         )
-    if header:
-        part.ids = [header[at] for at in positions]
-        part.counted = counts_rows(part.ids)
-        if (repeated := first_repeat(part.ids)) is not None:
-            raise InputError(f"{table.where}: duplicate id {part.ids[repeated]!r} in the header")
-    return part
+    if ids := header and [header[at] for at in positions]:
+        notes.role("ids", where, remark="the header")
+        if (repeated := first_repeat(ids)) is not None:
+            raise InputError(f"{where}: duplicate id {ids[repeated]!r} in the header")
+    return Features(
+        where,
+        as_view(upright.view.stored.T, name, where),
+        columns,
+        cell=lambda row, column: table.place_of(column, positions[row]),
+        ids=ids,
+        counted=bool(ids and counts_rows(ids)),
+    )
 
 
 def _about_features(table: Table, start: int) -> list[int]:
     """Columns of words, totals, and those before the first sample that are named so or hold codes."""
     every = range(start, len(table.columns))
-    summaries = [at for at, name in enumerate(table.header or ()) if name.casefold() in SUMMARY_ROWS]
+    summaries = [at for at, name in enumerate(table.header or ()) if SUMMARY.fullmatch(name)]
     found = [at for at in every if table.holds_words(at) or at in summaries]
     numeric = [at for at in every if at not in found]
     for at in numeric[:-1] if table.header else ():
@@ -103,7 +108,7 @@ def check_way(tables: Sequence[Table], labels: Table | None, request: Request, l
         if len(rows) == len(headed) and 2 * len(set.intersection(*rows)) < min(map(len, rows)):
             raise InputError(f"{first.where}: unmatched ids: {fact}, but few names of rows; {TURN}")
         if not labelled and (of_features or not all(map(SAMPLE_NAME.fullmatch, corners))):
-            return [f"{fact}, so the rows that are clustered may be features; {TURN}"]
+            return [f"the tables share {len(shared)} column names, so the rows may be features; {TURN}"]
     if of_features and not labelled and not is_measured(first, 0):
         return [f"the rows are named in the column {of_features[0]!r}, so they may be features; {TURN}"]
     return []
@@ -116,7 +121,7 @@ def _check_wide(table: Table) -> None:
         return
     header = table.header or [""] * len(every)
     naming = [at for at in every if table.holds_words(at) or FEATURE_NAME.fullmatch(header[at])]
-    if not naming:
+    if not naming or any(table.kind(at) == "vectors" for at in every):
         return
     counts = {at: table.columns[at].nunique() for at in every}
     keys = [at for at in every if at in naming or SAMPLE_NAME.fullmatch(header[at])]
@@ -130,7 +135,7 @@ def _check_wide(table: Table) -> None:
     for size in (2, 3) if len(values) == 1 and set(naming) & set(keys) else ():
         for chosen in combinations(keys, size):
             if len(set(zip(*map(table.text, chosen)))) == len(table):
-                names = " and ".join(map(table.column_name, chosen))
+                names = " and ".join(map(table.quoted, chosen))
                 raise InputError(
                     f"{table.where} is a long table, with a row for each {names}; "
                     "spread it (pandas' pivot, R's pivot_wider) to a wide table a view, with a row a sample"

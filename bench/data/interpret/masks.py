@@ -3,21 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
 
 from bench.data import limits
-from bench.data.interpret.hints import family
-from bench.data.locate.source import Source
-from bench.data.names import find_name, mask_columns
-from bench.data.part import Part
+from bench.data.locate.source import Place
+from bench.data.names import MASK, find_name
+from bench.data.part import Features, Mask, Notes
 from bench.data.read.entry import Entry, describe
 from bench.data.request import Request
 from bench.errors import InputError
 from methods.view import View, row_chunks
 
-MASK_NAME = re.compile(r"(?i)mask|missing|absent|present|presence|observed|availab|indicator|folds|percent")
 MARKS_ABSENT = re.compile(r"(?i)(is_?)?(missing|absent)(_?(views?|rows|idx|index))?_?[0-9]*")
 
 
@@ -38,78 +37,89 @@ def may_be_mask(entry: Entry, views: int | None) -> bool:
 def named_masks(entries: list[Entry], request: Request) -> list[Entry]:
     """Of an archive's arrays."""
     key = request.mask if isinstance(request.mask, str) else ""
-    if asked := [entry for entry in entries if find_name(key, [entry.name, family(entry)])]:
+    if asked := [entry for entry in entries if find_name(key, [entry.name, entry.family])]:
         return asked
     matrices = [entry for entry in entries if entry.is_matrix]
     named = [
         entry
         for entry in matrices
-        if MASK_NAME.search(entry.name) and not find_name(entry.name, request.views or ())
+        if MASK.search(entry.name) and not find_name(entry.name, request.views or ())
     ]
     found = [entry for entry in named if may_be_mask(entry, len(matrices) - 1)]
     return found if len(found) < len(matrices) else []
 
 
 def apply_mask(
-    views: list[Part], names: Sequence[str], stated: list[Entry], others: list[Entry], source: Source
-) -> list[Entry]:
-    """Mark the rows that lack each view, and return the arrays that say so.
+    views: list[Features],
+    names: Sequence[str],
+    stated: list[Entry],
+    others: list[Entry],
+    place: Place,
+    notes: Notes,
+) -> tuple[list[Features], list[Entry]]:
+    """The views with the rows marked that lack them, and the arrays that say so.
 
     `names` are those of all views, in the order of a mask's columns. A `stated` mask is always applied;
     any other array only if the rows that it marks are blank, which also tells which way to read it.
     """
-    request, n = source.request, len(views[0])
+    request, n = place.request, len(views[0])
     if request.mask_file or request.unmasked:
-        return []
-    flags = [entry for entry in others if entry.is_vector and MASK_NAME.search(entry.name)]
-    groups = [stated] if stated else [*(list(group) for _, group in groupby(others, family)), flags]
+        return views, []
+    flags = [entry for entry in others if entry.is_vector and MASK.search(entry.name)]
+    groups = (
+        [stated]
+        if stated
+        else [*(list(group) for _, group in groupby(others, lambda entry: entry.family)), flags]
+    )
     for group in groups:
         readings = [mask for mask in _readings(group, n, request.fold) if mask.shape[1] == len(names) > 1]
         if not readings and stated:
             raise InputError(
-                f"{source.where}: {describe(stated)} is no mask of {n} rows and {len(names)} views; "
+                f"{place.where}: {describe(stated)} is no mask of {n} rows and {len(names)} views; "
                 "--mask none leaves it out"
             )
-        if not readings or any(part.features.name not in names for part in views):
+        if not readings or any(part.view.name not in names for part in views):
             continue
-        columns = mask_columns([part.features.name for part in views], group[0].columns, names)
-        blank = np.column_stack([blank_rows(part.features) for part in views])
+        columns = mask_columns([part.view.name for part in views], group[0].columns, names)
+        blank = np.column_stack([blank_rows(part.view) for part in views])
         fitting = (own for mask in readings if (own := _fit(mask, columns, blank)) is not None)
         if (present := next(fitting, readings[0][:, columns] if stated else None)) is not None:
-            for part, has in zip(views, present.T):
-                part.present = has
-            _note(group, source)
-            return group
-    return []
+            _note(group, place.where, request.fold, notes)
+            return [replace(part, present=has) for part, has in zip(views, present.T)], group
+    return views, []
 
 
-def given_mask(entries: list[Entry], where: str, source: Source) -> Part:
+def mask_columns(views: Sequence[str], header: Sequence[str] | None, order: Sequence[str]) -> list[int]:
+    """A mask's column for each view: by name if its header has them all, else by place in `order`."""
+    names = header if header and all(find_name(view, header) for view in views) else order
+    return [names.index(find_name(view, names) or view) for view in views]
+
+
+def given_mask(entries: list[Entry], where: str, fold: int | None, notes: Notes) -> Mask:
     """Of a file of masks."""
     usable = [entry for entry in entries if entry.long_axes and not entry.is_text]
-    group = [entry for entry in usable if MASK_NAME.search(entry.name) and may_be_mask(entry, None)] or usable
+    group = [entry for entry in usable if MASK.search(entry.name) and may_be_mask(entry, None)] or usable
     n = 0
     if all(map(is_binary, group)):
         n = max((max(entry.shape) for entry in group), default=0)
     elif all(entry.is_vector and np.all(entry.flat() <= limits.MAX_ROWS) for entry in group):
         n = int(max(entry.flat().max() for entry in group))
-    if not n or (mask := next(_readings(group, n, source.request.fold), None)) is None:
+    if not n or (mask := next(_readings(group, n, fold), None)) is None:
         raise InputError(
             f"{where} should hold masks with 0 or 1 in every cell, but holds {describe(entries)}"
         )
-    _note(group, source)
-    return Part(where, ids=group[0].ids, mask=mask, split=None, columns=group[0].columns)
+    _note(group, where, fold, notes)
+    return Mask(where, mask, group[0].columns, ids=group[0].ids, split=None)
 
 
-def _note(group: list[Entry], source: Source) -> None:
+def _note(group: list[Entry], where: object, fold: int | None, notes: Notes) -> None:
     folds = len(group) if group[0].is_matrix else 1
-    if (fold := source.request.fold or 1) > folds:
-        raise InputError(f"{source.where}: --fold {fold} was asked for, but there are {folds} masks")
-    source.masked = True
-    source.findings.append(
-        f"which rows have which views: {describe(group[fold - 1 : fold] if folds > 1 else group)}"
-    )
-    if folds > 1 and source.request.fold is None:
-        source.warnings.append(f"using the first of {folds} masks; --fold chooses another")
+    if (fold or 1) > folds:
+        raise InputError(f"{where}: --fold {fold} was asked for, but there are {folds} masks")
+    used = [group[(fold or 1) - 1]] if folds > 1 else group
+    notes.role("mask", where, [entry.name for entry in used], "which rows have which views")
+    if folds > 1 and fold is None:
+        notes.warn("", f"using the first of {folds} masks; --fold chooses another")
 
 
 def _readings(group: list[Entry], n: int, fold: int | None) -> Iterator[np.ndarray]:
@@ -152,13 +162,14 @@ def blank_rows(view: View) -> np.ndarray:
     return np.concatenate([(abs(view.matrix(rows, np.float64)) > 0).sum(axis=1) == 0 for rows in chunks])
 
 
-def unnamed_mask(views: list[Part], source: Source) -> list[Part]:
+def unnamed_mask(views: list[Features], place: Place, notes: Notes) -> list[Features]:
     """The views without those that only mark the blank rows of the others: one, or a column a view."""
-    flags = [part for part in views if part.features.width == 1 and MASK_NAME.search(part.features.name)]
+    flags = [part for part in views if part.view.width == 1 and MASK.search(part.view.name)]
     for group in [*([part] for part in views), flags] if len(set(map(len, views))) == 1 else ():
         rest = [part for part in views if part not in group]
-        if sum(part.features.width for part in group) == len(rest):
-            entries = [Entry(part.features.name, part.features.matrix()) for part in group]
-            if apply_mask(rest, [part.features.name for part in rest], [], entries, source):
-                return rest
+        if sum(part.view.width for part in group) == len(rest):
+            entries = [Entry(part.view.name, part.view.matrix()) for part in group]
+            marked, used = apply_mask(rest, [part.view.name for part in rest], [], entries, place, notes)
+            if used:
+                return marked
     return views

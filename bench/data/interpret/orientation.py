@@ -4,8 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from bench.data import limits
-from bench.data.locate.source import Source
-from bench.data.part import as_view
+from bench.data.part import Notes, as_view
 from bench.data.read.entry import Entry, describe, member_name
 from bench.errors import InputError
 from methods.view import View
@@ -57,7 +56,7 @@ def _labels_fit_some(views: list[Entry], label_counts: list[int]) -> bool:
 
 
 def orient(
-    entries: list[Entry], n: int, samples_in: str | None, rows_usual: bool, where: object, source: Source
+    entries: list[Entry], n: int, samples_in: str | None, rows_usual: bool, where: object, notes: Notes
 ) -> list[View]:
     """Views with one sample a row. A square one goes the way of the others."""
     if len(entries) == 1:
@@ -74,9 +73,8 @@ def orient(
             values = values.T if values.ndim == 2 else np.moveaxis(values, entry.shape.index(n), 0)
             turned.append(entry.name)
         views.append(as_view(values, entry.name, where))
-    source.findings.append(f"views: {describe(entries)}")
     if turned:
-        source.findings.append(f"one sample a column in {', '.join(turned)}")
+        notes.find(where, f"one sample a column in {', '.join(turned)}")
     return views
 
 

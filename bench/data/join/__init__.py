@@ -10,79 +10,106 @@ from bench.data.join import gaps
 from bench.data.join.classes import number_classes
 from bench.data.join.rows import Rows, match_splits
 from bench.data.join.views import aligned, as_card_says
-from bench.data.locate import shipped
 from bench.data.locate.source import Source
 from bench.data.names import find_name, match_name
-from bench.data.part import LIKELY_COUNTS, Part
+from bench.data.part import LIKELY_COUNTS, Features, Mask, Notes, Part
 from bench.errors import InputError, unknown
 from bench.store.record import ViewFacts
 
 
-def join(parts: Sequence[Part], source: Source) -> Dataset:
-    data = assemble(arrange(parts, source), source)
+def join(parts: Sequence[Part], source: Source, earlier: Notes) -> Dataset:
+    splits, notes = arrange(parts, source)
+    data = assemble(splits, source, earlier + notes)
     if source.request.rows != "shared":
         _check_counts(data, source)
-    encoded = [part.columns[at] for part in parts for at in part.levels if part.columns]
+    tables = [part for part in parts if isinstance(part, Features) and part.columns]
+    known = [
+        "auto",
+        *(part.columns[at] for part in tables for at in part.levels if part.columns),
+        *data.views,
+    ]
     for name in source.request.encode or ():
-        if find_name(name, ["auto", *encoded]) is None:
-            columns = [column for part in parts for column in part.columns or ()]
-            fault = unknown("column of features", name, columns[:200])
+        if find_name(name, known) is None:
+            fault = unknown(
+                "column of features", name, [name for part in tables for name in part.columns or ()][:200]
+            )
             raise InputError(f"{source.where}: --encode takes neither labels nor ids: {fault}")
     return data
 
 
-def arrange(parts: Sequence[Part], source: Source) -> list[Rows]:
+def arrange(parts: Sequence[Part], source: Source) -> tuple[list[Rows], Notes]:
     """The splits and the views that were asked for."""
-    splits = match_splits(parts, source)
+    notes = Notes()
+    splits = match_splits(parts, source, notes)
     if len(splits) > 1:
-        train, test = splits["train"].views, splits["test"].views
-        for name in train.keys() & test.keys():
-            test[name] = aligned(test[name], train[name].columns, f"{source.where}: the test data")
-    chosen = [rows for name, rows in splits.items() if source.request.split in (None, name)]
-    for rows in chosen:
-        try:
-            views = as_card_says(rows.views, source.card)
-            names = [match_name("view", name, views) for name in source.views or views]
-        except InputError as error:
-            raise InputError(f"{source.where}: {error}") from None
-        limits.check_view_count(len(names), source.where)
-        rows.views = {name: views[name] for name in names}
+        train, where = splits["train"].views, f"{source.where}: the test data"
+        views = {
+            name: aligned(part, train[name].columns, where) if name in train else part
+            for name, part in splits["test"].views.items()
+        }
+        splits["test"] = replace(splits["test"], views=views)
+    chosen = [
+        replace(rows, views=_chosen(rows.views, source, notes))
+        for name, rows in splits.items()
+        if source.request.split in (None, name)
+    ]
     for part in parts:
-        if part.mask is not None:
-            gaps.hide(chosen, part, source)
-    return chosen
+        if isinstance(part, Mask):
+            chosen = gaps.hidden(chosen, part, notes)
+    return chosen, notes
 
 
-def assemble(chosen: list[Rows], source: Source) -> Dataset:
+def _chosen(found: dict[str, Features], source: Source, notes: Notes) -> dict[str, Features]:
+    names: list[str] = []
+    try:
+        views = as_card_says(found, source.card, notes) if source.card.views or source.card.scaling else found
+        for asked in source.request.views or views:
+            # A cell's or a backbone's name stands for all that came of it.
+            aliased = [name for name, part in views.items() if find_name(asked, [part.alias or ""])]
+            names += (
+                aliased if aliased and not find_name(asked, views) else [match_name("view", asked, views)]
+            )
+    except InputError as error:
+        raise InputError(f"{source.where}: {error}") from None
+    limits.check_view_count(len(names), source.where)
+    for name, part in views.items():
+        if name in names:
+            notes.role("view", part.where, part.columns or (), f"as {name}")
+        else:
+            notes.role("left out", part.where, [name], "not among --views")
+    return {name: views[name] for name in names}
+
+
+def assemble(chosen: list[Rows], source: Source, earlier: Notes) -> Dataset:
     request, card = source.request, source.card
     shapes = [
-        ", ".join(f"{name} ({part.features.width})" for name, part in rows.views.items()) for rows in chosen
+        ", ".join(f"{name} ({part.view.width})" for name, part in rows.views.items()) for rows in chosen
     ]
     if len(set(shapes)) > 1:
         raise InputError(
             f"{source.where}: the training views are {shapes[0]}, but the test views are {shapes[1]}"
         )
-    if card.files and source.where in shipped():
-        # The checksum vouches for the file.
-        source.findings, source.warnings = source.findings + source.warnings, []
-    found = [gaps.without_absent(rows, source) for rows in chosen]
-    splits, class_names = _numbered([split for split, _ in found], chosen, source)
-    source.warnings += [
-        prefix + text for prefix, split in zip(("", "test: "), splits) for text in gaps.about_absent(split)
-    ]
+    # A shipped card's checksums vouch for its files.
+    is_vouched = card.files and source.shipped
+    notes = Notes(earlier.roles, [*earlier.findings, *earlier.warnings]) if is_vouched else earlier + Notes()
+    found = [gaps.without_absent(rows, source, notes) for rows in chosen]
+    splits, class_names = _numbered([split for split, _ in found], chosen, source, notes)
+    for prefix, split in zip(("", "test"), splits):
+        for text in gaps.about_absent(split):
+            notes.warn(prefix, text)
     facts = [
         ViewFacts(
             name=name,
-            width=part.features.width,
+            width=part.view.width,
             scaling=_rule(request.scaling, part.scaling),
-            image_shape=part.features.image_shape,
+            image_shape=part.view.image_shape,
             columns=part.columns,
             backbone=part.backbone,
         )
         for name, part in chosen[0].views.items()
     ]
     other_labels = request.labels is not None and not request.unlabelled
-    return Dataset(
+    data = Dataset(
         source.name,
         splits[0],
         facts,
@@ -91,19 +118,35 @@ def assemble(chosen: list[Rows], source: Source) -> Dataset:
         n_clusters=card.n_clusters or (None if other_labels else card.n_classes),
         source=source.where,
         note=card.note,
-        batch=request.batch,
-        layer=request.layer,
         empty_cells=sum((Counter(counts) for _, counts in found), Counter()),
-        warnings=list(dict.fromkeys(source.warnings)),
-        findings=list(dict.fromkeys(source.findings)),
-    ).with_splits(splits)
+        findings=list(dict.fromkeys(notes.findings)),
+        roles=list(dict.fromkeys(notes.roles)),
+        batch=_batch(splits, source),
+        layer=request.layer,
+    )
+    return data.with_splits(splits).with_warnings(notes.warnings)
+
+
+def _batch(splits: list[Split], source: Source) -> str | None:
+    """New rows without the column are one new batch."""
+    if (asked := source.request.batch) is None:
+        return None
+    known = [[] if split.annotations is None else list(split.annotations) for split in splits]
+    if source.request.fitted:
+        return find_name(asked, known[0])
+    try:
+        return match_name("column", asked, [name for name in known[0] if name in known[-1]])
+    except InputError as error:
+        raise InputError(f"{source.where}: --batch needs an annotation of every split: {error}") from None
 
 
 def _rule(asked: str | None, own: str | None) -> str:
     return LIKELY_COUNTS if (asked, own) == ("auto", LIKELY_COUNTS) else asked or own or "auto"
 
 
-def _numbered(splits: list[Split], chosen: list[Rows], source: Source) -> tuple[list[Split], list[str]]:
+def _numbered(
+    splits: list[Split], chosen: list[Rows], source: Source, notes: Notes
+) -> tuple[list[Split], list[str]]:
     """With class numbers for labels, and the names that they index."""
     if source.request.unlabelled or splits[-1].labels is None:
         return [replace(split, labels=None) for split in splits], []
@@ -111,9 +154,7 @@ def _numbered(splits: list[Split], chosen: list[Rows], source: Source) -> tuple[
     if len(listed) > 1:
         raise InputError(f"{source.where}: the training and test data name different classes")
     labelled = [split for split in splits if split.labels is not None]
-    vectors, names = number_classes(
-        [split.labels for split in labelled], listed.pop(), source.where, source.warnings
-    )
+    vectors, names = number_classes([split.labels for split in labelled], listed.pop(), source.where, notes)
     return splits[: -len(labelled)] + [
         replace(split, labels=own) for split, own in zip(labelled, vectors)
     ], names

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from bench.data.label_vectors import is_given, plain_labels
+from bench.data.interpret.labels import is_given, plain_labels
 from bench.data.names import natural_key
+from bench.data.part import Notes
 from bench.errors import InputError
 
 
-def _check_classes(labels: np.ndarray, where: object, warnings: list[str]) -> None:
+def _check_classes(labels: np.ndarray, where: object, notes: Notes) -> None:
     """Refuse what cannot be classes: ids, measurements, or one name in two spellings."""
     values = np.unique(labels)
     if len(labels) >= 10 and len(values) > (0.5 if labels.dtype.kind == "f" else 0.9) * len(labels):
@@ -28,11 +29,11 @@ def _check_classes(labels: np.ndarray, where: object, warnings: list[str]) -> No
                 "spell a class one way"
             )
         if name == "-1" and len(values) > 2:
-            warnings.append(f"the label {name!r} counts as a class, not as a missing label")
+            notes.warn("", f"the label {name!r} counts as a class, not as a missing label")
 
 
 def number_classes(
-    vectors: Sequence[Any], names: Sequence[str], where: object, warnings: list[str]
+    vectors: Sequence[Any], names: Sequence[str], where: object, notes: Notes
 ) -> tuple[list[np.ndarray], list[str]]:
     """Class numbers from 0 for each split, -1 for no label, and the names that they index."""
     vectors = [plain_labels(vector, where) for vector in vectors]
@@ -41,13 +42,13 @@ def number_classes(
         raise InputError(f"{where}: no row that is scored has a label; give --labels none")
     if not given[-1].all():
         lacking = np.sum(~given[-1])
-        warnings.append(
-            f"{lacking:,} of {len(given[-1]):,} rows have no label: they are clustered, but not scored"
+        notes.warn(
+            "", f"{lacking:,} of {len(given[-1]):,} rows have no label: they are clustered, but not scored"
         )
     labels = np.concatenate(
         [plain_labels(vector[has], where) for vector, has in zip(vectors, given) if has.any()]
     )
-    _check_classes(labels, where, warnings)
+    _check_classes(labels, where, notes)
     values, numbers = np.unique(labels, return_inverse=True)
     found = [str(value) for value in values.tolist()]
     if len(names):

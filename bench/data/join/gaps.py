@@ -2,25 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bench.data.dataset import Split
+from bench.data.interpret.masks import mask_columns
 from bench.data.join.ids import order_by_id
 from bench.data.join.rows import Rows
 from bench.data.locate.source import Source
-from bench.data.names import find_name, mask_columns
-from bench.data.part import Part
+from bench.data.names import find_name
+from bench.data.part import Annotations, Features, Mask, Notes
 from bench.errors import InputError
 from methods.view import row_chunks
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def hide(splits: list[Rows], given: Part, source: Source) -> None:
-    """Apply the mask of `--mask`, which covers all splits."""
-    assert given.mask is not None
-    names, sizes, mask = list(splits[0].views), [rows.n for rows in splits], given.mask
+
+def hidden(splits: list[Rows], given: Mask, notes: Notes) -> list[Rows]:
+    """With the mask of `--mask` applied, which covers all splits."""
+    names, sizes, mask = list(splits[0].views), [rows.n for rows in splits], given.present
     if (ids := [name for rows in splits for name in rows.ids or ()]) and given.ids:
-        order = order_by_id(given, ids, "the data", source)
+        order = order_by_id(given, ids, "the data", notes)
         mask = mask if order is None else mask[order[order >= 0]]
     by_name = all(find_name(name, given.columns or ()) for name in names)
     if len(mask) != sum(sizes) or not (by_name or mask.shape[1] == len(names)):
@@ -28,12 +33,19 @@ def hide(splits: list[Rows], given: Part, source: Source) -> None:
             f"{given.where} masks {len(mask)} rows of {mask.shape[1]} views, "
             f"but the data has {sum(sizes)} rows of {len(names)}"
         )
-    for rows, own in zip(splits, np.split(mask, np.cumsum(sizes)[:-1])):
-        for name, column in zip(names, mask_columns(names, given.columns, names)):
-            rows.views[name] = rows.views[name].taken(np.where(own[:, column], np.arange(rows.n), -1))
+    masked = []
+    for rows, own in zip(
+        splits, np.split(mask[:, mask_columns(names, given.columns, names)], np.cumsum(sizes)[:-1])
+    ):
+        views = {
+            name: rows.views[name].taken(np.where(has, np.arange(rows.n), -1))
+            for name, has in zip(names, own.T)
+        }
+        masked.append(replace(rows, views=views))
+    return masked
 
 
-def without_absent(rows: Rows, source: Source) -> tuple[Split, dict[str, int]]:
+def without_absent(rows: Rows, source: Source, notes: Notes) -> tuple[Split, dict[str, int]]:
     """The split, with labels as they were found, and each view's count of cells to fill."""
     parts, request = list(rows.views.values()), source.request
     scans = [_scan(part) for part in parts]
@@ -43,21 +55,46 @@ def without_absent(rows: Rows, source: Source) -> tuple[Split, dict[str, int]]:
     present = listed & ~np.column_stack([empty for empty, _ in scans])
     kept = present.all(axis=1) if request.rows == "shared" else np.ones(rows.n, bool)
     if request.fill and (bare := kept & ~present.any(axis=1) & listed.any(axis=1)).any():
-        source.warnings.append(f"{bare.sum():,} rows have no value at all, and are made of medians alone")
+        notes.warn("", f"{bare.sum():,} rows have no value at all, and are made of medians alone")
         present[bare] = listed[bare]
     _check_overlap(present, kept, rows.ids, source)
     gaps = np.column_stack([counts for _, counts in scans]) * (present & kept[:, None])
     if gaps.any() and not request.fill:
         raise InputError(_about_gaps(parts, gaps))
 
-    labels = None if rows.labels is None else rows.labels.labels
-    split = Split([part.features for part in parts], labels, rows.ids, rows.images).without(present)
-    split = replace(split, annotations=rows.annotations)
+    split = Split([part.view for part in parts]).without(present)
     if not kept.all():
-        source.findings.append(f"--rows shared leaves out {np.sum(~kept):,} of {rows.n:,} rows")
-        split = _only(split, np.flatnonzero(kept))
-    counts = {name: int(count) for name, count in zip(rows.views, gaps.sum(axis=0)) if count}
-    return replace(split, levels=[part.levels for part in parts]), counts
+        notes.findings.append(f"--rows shared leaves out {np.sum(~kept):,} of {rows.n:,} rows")
+        split = Split([view.take(np.flatnonzero(kept)) for view in split.views])
+        rows = _only(rows, np.flatnonzero(kept))
+    images: Any = rows.images
+    split = replace(
+        split,
+        labels=None if rows.labels is None else rows.labels.values,
+        ids=rows.ids,
+        images=images if images is None or images.order is not None else images.items,
+        annotations=_annotations(rows.annotations) if rows.annotations else None,
+        levels=[part.levels for part in parts],
+    )
+    return split, {name: int(count) for name, count in zip(rows.views, gaps.sum(axis=0)) if count}
+
+
+def _annotations(parts: Sequence[Annotations]) -> "pd.DataFrame":
+    """Namesakes are one annotation if they agree, and else the later ones bear their file's name."""
+    import pandas as pd
+
+    columns: dict[str, pd.Series] = {}
+    for part in parts:
+        for name, column in part.frame.items():
+            own = columns.setdefault(str(name), column)
+            both = own.notna() & column.notna()
+            if own is not column and own[both].tolist() != column[both].tolist():
+                columns[f"{Path(part.where).name}:{name}"] = column
+            elif own is not column and own.isna().any():
+                columns[str(name)] = (
+                    own.astype(object).where(own.notna(), column.astype(object)).infer_objects()
+                )
+    return pd.DataFrame(columns)
 
 
 def about_absent(split: Split) -> list[str]:
@@ -70,11 +107,11 @@ def about_absent(split: Split) -> list[str]:
     return [f"{len(split) - whole:,} of {len(split):,} rows lack a view ({counts}){way_out}"]
 
 
-def _scan(part: Part) -> tuple[np.ndarray, np.ndarray]:
+def _scan(part: Features) -> tuple[np.ndarray, np.ndarray]:
     """For each row, whether all its cells are empty, and how many of its numbers are."""
     for fault in part.faults.values():
         raise InputError(fault)
-    view = part.features
+    view = part.view
     empty, counts = np.zeros(len(view), bool), np.zeros(len(view), int)
     numeric = np.setdiff1d(np.arange(view.width), list(part.levels))
     for rows in row_chunks([view]) if view.stored.dtype.kind == "f" else ():
@@ -93,28 +130,28 @@ def _scan(part: Part) -> tuple[np.ndarray, np.ndarray]:
     return empty, counts
 
 
-def _place(part: Part, row: int, column: int) -> str:
-    order = part.features.order
+def _place(part: Features, row: int, column: int) -> str:
+    order = part.view.order
     return part.place_of(row if order is None else order[row], column)
 
 
-def _about_gaps(parts: list[Part], gaps: np.ndarray) -> str:
+def _about_gaps(parts: list[Features], gaps: np.ndarray) -> str:
     position, row = np.argwhere(gaps.T)[0]
     part, total = parts[position], gaps.sum()
     column = next(
-        int(at) for at in np.flatnonzero(np.isnan(part.features[row : row + 1])) if at not in part.levels
+        int(at) for at in np.flatnonzero(np.isnan(part.view[row : row + 1])) if at not in part.levels
     )
     counts = ", ".join(
-        f"{count:,} in {each.features.name}" for each, count in zip(parts, gaps.sum(axis=0)) if count
+        f"{count:,} in {each.view.name}" for each, count in zip(parts, gaps.sum(axis=0)) if count
     )
     return (
         f"{part.where} has no value or NaN in {_place(part, row, column)}, and the data has "
-        f"{total:,} empty cell{'s' * int(total > 1)} ({counts}); --fill median fills them"
+        f"{total:,} empty {'cells' if total > 1 else 'cell'} ({counts}); --fill median fills them"
     )
 
 
 def _check_overlap(present: np.ndarray, kept: np.ndarray, ids: Sequence[str] | None, source: Source) -> None:
-    if not source.new_rows and present.shape[1] > 1 and present.sum(axis=1).max() < 2:
+    if not source.request.fitted and present.shape[1] > 1 and present.sum(axis=1).max() < 2:
         raise InputError(f"{source.where}: no row is in two views, so nothing ties the views together")
     if not kept.any():
         raise InputError(f"{source.where}: no row has all views, so --rows shared keeps none")
@@ -127,13 +164,12 @@ def _check_overlap(present: np.ndarray, kept: np.ndarray, ids: Sequence[str] | N
         )
 
 
-def _only(split: Split, rows: np.ndarray) -> Split:
+def _only(rows: Rows, kept: np.ndarray) -> Rows:
     """Rows that had no ids keep their numbers."""
-    return Split(
-        [view.take(rows) for view in split.views],
-        None if split.labels is None else split.labels[rows],
-        [str(row) if split.ids is None else split.ids[row] for row in rows],
-        annotations=None
-        if split.annotations is None
-        else split.annotations.iloc[rows].reset_index(drop=True),
+    return replace(
+        rows,
+        ids=[str(row) if rows.ids is None else rows.ids[row] for row in kept],
+        labels=None if rows.labels is None else rows.labels.taken(kept),
+        images=None if rows.images is None else rows.images.taken(kept),
+        annotations=[part.taken(kept) for part in rows.annotations],
     )

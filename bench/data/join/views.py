@@ -3,40 +3,49 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
 
-from bench.data.card import Card, ViewCard
-from bench.data.names import find_name, match_name
-from bench.data.part import Part
+from bench.data.cards.schema import Card, ViewCard
+from bench.data.names import find_name, match_name, matching
+from bench.data.part import Features, Notes
 from bench.errors import InputError, unknown
 
 
-def as_card_says(found: dict[str, Part], card: Card) -> dict[str, Part]:
+def as_card_says(found: dict[str, Features], card: Card, notes: Notes) -> dict[str, Features]:
     found = {name: replace(part, scaling=card.scaling or part.scaling) for name, part in found.items()}
-    return {view.name: _cut(found[_key(view, list(found))], view) for view in card.views} or found
+    # These were read or made for one view of the card, under its name.
+    own = [
+        view.name for view in card.views if view.file or (view.name in found and found[view.name].backbone)
+    ]
+    shared = [name for name in found if name not in own]
+    keys = {view.name: view.name if view.name in own else _key(view, shared) for view in card.views}
+    views = {view.name: _cut(found[keys[view.name]], view, view.name in own) for view in card.views}
+    for name, part in found.items() if views else ():
+        used = {column for view, key in keys.items() if key == name for column in views[view].columns or ()}
+        unused = [column for column in part.columns or () if column not in used]
+        if unused or name not in keys.values():
+            notes.role("left out", part.where, unused or [name], "in no view of the card")
+    return views or found
 
 
 def _key(card: ViewCard, found: list[str]) -> str:
-    if card.file:
-        return card.name
     if card.key is None and len(found) == 1 and (card.columns or find_name(card.name, found) is None):
         return found[0]
     return match_name("view", card.key or card.name, found)
 
 
-def _cut(part: Part, card: ViewCard) -> Part:
-    if card.columns is not None:
+def _cut(part: Features, card: ViewCard, is_own: bool) -> Features:
+    if card.columns is not None and not (is_own and part.backbone):
         part = part.with_columns(_positions(card, part))
-    view = part.features
+    view = part.view
     if card.image_shape and math.prod(card.image_shape) != view.width:
         raise InputError(f"view {card.name!r} has {view.width} columns, so no images of {card.image_shape}")
     view = replace(view, name=card.name, image_shape=card.image_shape or view.image_shape)
-    return replace(part, view=view, scaling=card.scaling or part.scaling)
+    return replace(part, view=view, scaling=card.scaling or part.scaling, alias=None)
 
 
-def _positions(card: ViewCard, part: Part) -> Sequence[int]:
+def _positions(card: ViewCard, part: Features) -> Sequence[int]:
     if isinstance(card.columns, tuple):
-        (start, end), width = card.columns, part.features.width
+        (start, end), width = card.columns, part.view.width
         if not 0 <= start < end <= width:
             raise InputError(
                 f"view {card.name!r} asks for columns [{start}, {end}] of {width} feature columns"
@@ -44,20 +53,17 @@ def _positions(card: ViewCard, part: Part) -> Sequence[int]:
         return range(start, end)
     if part.columns is None or not card.columns:
         raise InputError(f"view {card.name!r} needs a range of columns, or names from a table with a header")
-    return list(dict.fromkeys(at for pattern in card.columns for at in _matching(pattern, part.columns)))
+    # A column of vectors goes by its own name too.
+    patterns = [own if matching([own], part.columns) else f"{own}_[0-9]*" for own in card.columns]
+    for pattern, own in zip(patterns, card.columns):
+        if not matching([pattern], part.columns):
+            raise unknown("column", own, part.columns)
+    return matching(patterns, part.columns)
 
 
-def _matching(pattern: str, header: list[str]) -> list[int]:
-    if (exact := find_name(pattern, header)) is not None:
-        return [header.index(exact)]
-    if matches := [at for at, name in enumerate(header) if fnmatchcase(name.casefold(), pattern.casefold())]:
-        return matches
-    raise unknown("column", pattern, header)
-
-
-def aligned(part: Part, wanted: list[str] | None, where: object) -> Part:
+def aligned(part: Features, wanted: list[str] | None, where: object) -> Features:
     """With a table's columns in the order of the wanted names, and no others."""
-    header, name = part.columns, part.features.name
+    header, name = part.columns, part.view.name
     if not wanted or not header or wanted == header:
         return part
     # pandas' 0, 1, 2 say nothing about what a column is.

@@ -1,77 +1,60 @@
-"""Stage 1: from a name, a card, a path or arrays to the files that hold the data."""
+"""Stage 1: from a name, a card, a path or objects to the files that hold the data."""
 
 import logging
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from bench.data.card import Card, FeaturesReader
-from bench.data.formats import stem_of
-from bench.data.locate import downloads, features
-from bench.data.locate.paths import add_path
+from bench.data import names
+from bench.data.cards import shipped
+from bench.data.formats import FORMATS, IMAGES, MATRIX, PACKERS, UNREADABLE, stem_of
+from bench.data.images import folders as image_folders
+from bench.data.locate import features
+from bench.data.locate.downloads import subfolders, unpacked
 from bench.data.locate.source import File, Place, Source
-from bench.data.names import find_name
+from bench.data.part import Notes
 from bench.data.request import Request
 from bench.errors import InputError, unknown
-from bench.files import read_toml
-from bench.locations import CARDS
+from bench.outputs import LEDGER, is_output
 
+OTHER_DATA = ("", ".json", ".jsonl", ".mtx", ".arff", ".feather", ".rds", ".loom")
+BESIDE_MATRIX = re.compile(r"(barcodes|features|genes|peaks)\.(tsv|bed)(\.gz)?$")
+FILTERED = re.compile(r"filtered_.*_matri(x|ces)")
+"""What Cell Ranger calls the cells, among its other output."""
 log = logging.getLogger(__name__)
 
 
 def locate(given: Any, request: Request) -> Source:
     if not isinstance(given, str | os.PathLike):
-        place = Place("objects", "the data", request, _objects(given))
-        return Source("data", "the data", request, places=[place], views=request.views)
-    path, where = _find(given)
-    source = Source(
-        path.resolve().name if path.is_dir() else stem_of(path), where, request, views=request.views
-    )
-    if path.suffix.lower() != ".toml":
-        add_path(source, path, request)
-        return source
-    source.card = card = read_toml(path, Card)
-    # The command line's options go before the card's.
-    stated = Request.of(card.model_dump(include=Card.OPTIONS, exclude_none=True))
-    if stated.mask_file:
-        stated = replace(stated, mask=path.parent / stated.mask_file)
-    source.request = request = replace(
-        request, **{key: getattr(request, key) or getattr(stated, key) for key in Card.OPTIONS}
-    )
-    if card.reader and request.label_name:
-        raise InputError(f"--labels {request.label_name} is no file, and {path.stem} has no such column")
-    if isinstance(card.reader, FeaturesReader):
-        features.add_published(source, card.reader)
-    else:
-        source.fetched = [downloads.fetch(file, path.stem, request.data_dir) for file in card.files]
-    if request.mask_file and request.mask == stated.mask:
-        named = (file for file in source.fetched if file.name == card.mask)
-        source.request = replace(request, mask=next(named, request.mask))
-    if card.reader:
-        source.places.append(Place("labels", where, request))
-    else:
-        _add_card_files(source, path)
-    source.name = path.stem
-    return source
+        return Source("data", "the data", request, [Place("objects", "the data", request, _objects(given))])
+    path, card_name = _find(given)
+    if path.suffix.lower() == ".toml":
+        from bench.data.locate.from_card import source_of
+
+        return source_of(path, card_name, request)
+    name, notes = path.resolve().name if path.is_dir() else stem_of(path), Notes()
+    home = _unpacked(path)
+    request = request.within(home)
+    places = places_at(home, request, notes)
+    subsets = (place.request.subset for place in places if place.kind == "backbones")
+    return Source(next(subsets, None) or name, str(path), request, places, notes)
 
 
-def shipped() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(CARDS.glob("*.toml"), key=lambda path: path.stem.lower())}
-
-
-def _find(source: str | os.PathLike[str]) -> tuple[Path, str]:
-    """A shipped card goes before a folder of its name, so that a suite means the same everywhere."""
-    path, known = Path(os.path.expanduser(source)), shipped()  # noqa: PTH111
-    if isinstance(source, str) and (name := find_name(source, known)):
+def _find(source: str | os.PathLike[str]) -> tuple[Path, str | None]:
+    """A shipped card, with its name, goes before a folder, so that a suite means the same everywhere."""
+    path = Path(os.path.expanduser(source))  # noqa: PTH111
+    known = shipped() if isinstance(source, str) and os.sep not in source else {}
+    if name := names.find_name(str(source), known):
         if path.exists():
             log.warning("Using the data set named %s; for the folder or file here, write ./%s", name, source)
         return known[name], name
     if source and path.exists():
-        return path, str(path)
-    if isinstance(source, str) and not path.suffix and os.sep not in source:
-        raise unknown("data set or path", source, known)
+        return path, None
+    if known and not path.suffix:
+        raise unknown("data set or path", str(source), known)
     raise InputError(f"{path} does not exist")
 
 
@@ -87,46 +70,114 @@ def _objects(data: Any) -> list[File]:
     return [File(str(name), view) for name, view in data.items()]
 
 
-def _add_card_files(source: Source, path: Path) -> None:
-    card, request = source.card, source.request
+def _unpacked(path: Path) -> Path:
+    return unpacked(path) if path.suffix.lower() == ".zip" and path.is_file() else path
 
-    def found(name: str) -> Path:
-        beside = path.parent / Path(name).expanduser()
-        return next((file for file in source.fetched if file.name == name), beside)
 
-    def with_labels(name: str | None) -> Request:
-        own = replace(request, labels=name)
-        if request.labels is not None:
-            return request
-        return replace(own, labels=found(name)) if name and own.label_file else own
+def places_at(path: Path, request: Request, notes: Notes, split: str | None = None) -> list[Place]:
+    path = _unpacked(path)
+    request = request.within(path)
+    is_folder = path.is_dir() and path.suffix.lower() != ".zarr"
+    inside = list(path.iterdir()) if is_folder else [path]
+    nested = is_folder and any(each.is_dir() for each in inside)
+    if nested and (saved := features.folder_places(path, request, split, notes)):
+        return [*saved, Place("labels", path, request, split=split)]
+    if request.subset:
+        raise InputError(f"{path} is no folder of several data sets' features, so --subset does not apply")
+    pictured = nested or any(each.suffix.lower() in IMAGES for each in inside)
+    if pictured and path.exists() and image_folders.is_image_folder(path):
+        return _image_places(path, request, split)
+    if is_folder:
+        return _folder_places(path, request, split, notes)
+    return [Place("files", path, request, [File(stem_of(path), path)], split)]
 
-    train = with_labels(card.labels)
-    requests: dict[str | None, Request] = {None: train}
-    if card.test_path or any(view.test_file for view in card.views):
-        requests = {"train": train, "test": with_labels(card.test_labels or train.label_name)}
-        if request.gives_labels:
-            source.places.append(Place("labels", path, request))
-            requests = dict.fromkeys(requests, request.without_given_labels())
-    elif card.test_labels:
-        raise InputError(f"{path}: test_labels needs test_path, or a test_file for each view")
 
-    for (split, own), whole, key in zip(requests.items(), (card.path, card.test_path), ("file", "test_file")):
-        own = replace(own, split=None) if split else own
-        names = [getattr(view, key) for view in card.views]
-        if names and all(names) and not whole:
-            files = [File(view.name, found(name), view.key) for view, name in zip(card.views, names)]
-            source.places.append(Place("views", path, own, files, split))
-        elif not any(names) and (whole or (len(source.fetched) == 1 and key == "file")):
-            target = found(whole) if whole else source.fetched[0]
-            add_path(source, target, replace(own, views=_keys(card, target)) if card.views else own, split)
+def _image_places(path: Path, request: Request, split: str | None) -> list[Place]:
+    """A table beside the images describes them. With `--encode`, one that lists them is the data."""
+    tables = image_folders.tables_in(path) if path.is_dir() else []
+    files = [File(stem_of(table), table) for table in tables if not request.names_file(table)]
+    labels = [file.origin for file in files if file.name.lower() == "labels"]
+    files = [file for file in files if file.origin not in labels]
+    if len(labels) > 1:
+        raise InputError(f"{path} has both {labels[0].name} and {labels[1].name}; keep one")
+    if request.labels is None and labels:
+        request = replace(request, labels=labels[0])
+    if request.encode and len(files) == 1 and not names.describes_rows(files[0].name):
+        return [Place("files", files[0].origin, request, files, split)]
+    if request.label_name and not (files or request.annotation_files):
+        raise InputError(f"{path} holds images, so --labels needs a file; there is no {request.label_name}")
+    return [
+        Place("images", path, request, split=split),
+        Place("labels", path, request, split=split),
+        Place("annotations", path, request, files, split),
+    ]
+
+
+def _folder_places(folder: Path, request: Request, split: str | None, notes: Notes) -> list[Place]:
+    paths = sorted(folder.iterdir(), key=lambda path: names.natural_key(path.name))
+    below = {path.name.lower(): path for path in paths if path.is_dir()}
+    below = {name: path for name, path in below.items() if path in subfolders(folder)}
+    if "train" in below and "test" in below:
+        if split:
+            raise InputError(f"{folder}: each split must be one set of rows, with no splits of its own")
+        own = request.without_given_labels()
+        places = [_folder_places(below[name], own, name, notes) for name in ("train", "test")]
+        return [*places[0], *places[1], Place("labels", folder, request)]
+    paths = [path for path in paths if not (path.name.startswith((".", "~$")) or request.names_file(path))]
+    files, reasons = _data_files(folder, paths, request)
+    if all(names.describes_rows(file.name) for file in files) and below:
+        files += [File(path.name, matrix) for path in below.values() if (matrix := _matrix_in(path))]
+    if not files and len(below) == 1:
+        # Unpacking an archive often puts everything in one more folder.
+        return _folder_places(below.popitem()[1], request, split, notes)
+    if not files:
+        raise InputError(f"{folder} holds no images, and no file of features ({', '.join(FORMATS)})")
+    for path, reason in reasons.items():
+        if not any(path in file.origin.parents for file in files):
+            notes.role("left out", path, remark=reason)
+    if strange := [path.name for path, reason in reasons.items() if reason == "its format is not read"]:
+        notes.warn("", f"not read as views: {', '.join(strange[:12])}")
+    return [Place("files", folder if len(files) > 1 else files[0].origin, request, files, split)]
+
+
+def _data_files(folder: Path, paths: list[Path], request: Request) -> tuple[list[File], dict[Path, str]]:
+    """The files to read, and why not the others."""
+    usual = {path for path in paths if path.suffix.lower() in (*FORMATS, *UNREADABLE)}
+    usual = {path for path in usual if not names.is_called(stem_of(path), names.NO_DATA)}
+    # Files without an extension count if there is nothing else but labels.
+    bare = all("label" in path.name.casefold() for path in usual) and not any(map(Path.is_dir, paths))
+    matrices = [path for path in paths if MATRIX.search(path.name)]
+    cells = max((path for path in paths if FILTERED.fullmatch(path.stem)), default=None)
+    has_outputs, has_results = (folder / LEDGER).exists(), (folder / "mlflow.db").exists()
+    files, reasons = [], {}
+    for path in paths:
+        name, suffix = (
+            MATRIX.sub("", path.name).rstrip("._-") if path in matrices else stem_of(path),
+            path.suffix.lower(),
+        )
+        if matrices and BESIDE_MATRIX.search(path.name):
+            continue
+        if path == cells and (matrix := path if path.is_file() else _matrix_in(path)):
+            files.append(File("", matrix))
+        elif path.is_dir() and suffix != ".zarr":
+            reasons[path] = "a folder"
+        elif names.find_name(name, request.views or ()) and (path in usual or suffix in ("", ".txt")):
+            files.append(File(name, path))
+        elif (has_outputs and is_output(path)) or (has_results and path.name == "format.json"):
+            reasons[path] = "an output of multiview-bench"
+        elif cells and not names.describes_rows(name):
+            reasons[path] = f"{cells.name} holds the cells"
+        elif names.is_called(name, names.NO_DATA):
+            reasons[path] = "a note"
+        elif path in usual or path in matrices or (bare and not suffix):
+            files.append(File(name, path))
         else:
-            raise InputError(f"{path} needs either {key.replace('file', 'path')}, or a {key} for each view")
+            reasons[path] = "its format is not read" if suffix in (*OTHER_DATA, *PACKERS) else "no data"
+    return files, reasons
 
 
-def _keys(card: Card, target: Path) -> list[str] | None:
-    """What to ask of the reader. Views that are cut from the one view it finds need no asking."""
-    if any(view.key is None and view.columns for view in card.views):
-        return None
-    if len(card.views) == 1 and card.views[0].key is None and not target.is_dir():
-        return None
-    return list(dict.fromkeys(view.key or view.name for view in card.views))
+def _matrix_in(folder: Path) -> Path | None:
+    """The counts of the one sample that a folder holds."""
+    patterns = ("filtered_*_matrix.h5", "filtered_*/matrix.mtx*", "filtered_*/*/matrix.mtx*", "*matrix.mtx*")
+    found = (sorted(home.glob(pattern)) for home in (folder, folder / "outs") for pattern in patterns)
+    return next((paths[0] for paths in found if len(paths) == 1), None)

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from zipfile import ZipFile
 
 from bench.data import limits
-from bench.data.card import PublicFile
+from bench.data.cards.schema import PublicFile
 from bench.data.formats import decoding
 from bench.errors import MissingData
 from bench.files import checksum

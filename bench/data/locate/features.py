@@ -9,13 +9,14 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from bench.data.card import FeaturesReader
+from bench.data.cards.schema import FeaturesReader, PublicFile
 from bench.data.locate import downloads
-from bench.data.locate.source import File, Place, Source
+from bench.data.locate.source import File, Place
 from bench.data.names import find_name, match_name
+from bench.data.part import Notes
 from bench.data.request import Request
 from bench.errors import InputError, MissingData, unknown
 
@@ -94,28 +95,29 @@ def readiness(reader: FeaturesReader, folders: list[Path]) -> tuple[bool, str, l
     return False, "missing", reader.pair
 
 
-def add_folder(source: Source, folder: Path, request: Request, only: str | None) -> bool:
-    """False if this is no folder of features."""
+def folder_places(folder: Path, request: Request, only: str | None, notes: Notes) -> list[Place]:
+    """None if this is no folder of features."""
     homes = (feature_sets(folder / home) for home in HOMES if (folder / home).is_dir())
     if (sets := next(filter(None, homes), None)) is None:
-        return False
+        return []
     if request.subset is None and len(sets) > 1:
         raise InputError(f"{folder} holds features of {', '.join(sorted(sets))}; choose one with --subset")
-    source.name = name = match_name("subset", request.subset or next(iter(sets)), sets)
+    name = match_name("subset", request.subset or next(iter(sets)), sets)
     choices = [[request.split]] if request.split else [["train", "test"], ["train"], ["test"]]
     splits = next((splits for splits in choices if sets[name].backbones(splits)), choices[0])
     if only and len(splits) > 1:
         raise InputError(f"{folder}: each split must be one set of rows, with no splits of its own")
     roles = [only] if only else [request.split] if request.split else ["train", "test"]
-    _add_set(source, name, sets[name], dict(zip(splits, roles)), request, PAPER_PAIR)
-    return True
+    return _places(name, sets[name], dict(zip(splits, roles)), request, PAPER_PAIR, notes)
 
 
-def add_published(source: Source, reader: FeaturesReader) -> None:
-    """Saved features if they will do. Else no place is added, and the images are fetched."""
+def published_places(
+    reader: FeaturesReader, files: list[PublicFile], request: Request, notes: Notes
+) -> tuple[list[Place], list[Path]]:
+    """Saved features if they will do, and else the folder of the images, which are fetched."""
     from bench.data.images import published_sets
 
-    request, files, name = source.request, source.card.files, reader.name
+    name = reader.name
     folders = downloads.search_folders(request.data_dir)
     has_images = bool(files) and name in published_sets.LAYOUTS
     advice = (
@@ -125,7 +127,7 @@ def add_published(source: Source, reader: FeaturesReader) -> None:
     if found := find_set(name, folders):
         splits = [request.split] if request.split else ["train", "test"]
         try:
-            return _add_set(source, name, found, dict(zip(splits, splits)), request, reader.pair)
+            return _places(name, found, dict(zip(splits, splits)), request, reader.pair, notes), []
         except MissingData as lack:
             if not has_images:
                 raise
@@ -138,21 +140,23 @@ def add_published(source: Source, reader: FeaturesReader) -> None:
             f"no features of {name} in {request.data_dir or downloads.download_dir()}: {advice}"
         )
     try:
-        source.fetched = [published_sets.obtain(name, files, request.data_dir)]
+        return [], [published_sets.obtain(name, files, request.data_dir)]
     except MissingData as lack:
         raise MissingData(f"{str(lack).rstrip('.')}. Saved features will do instead: {advice}") from None
 
 
-def _add_set(
-    source: Source, name: str, found: FeatureSet, roles: dict[str, str], request: Request, pair: Sequence[str]
-) -> None:
+def _places(
+    name: str, found: FeatureSet, roles: dict[str, str], request: Request, pair: Sequence[str], notes: Notes
+) -> list[Place]:
     """`roles` says which split of the data set each split of the files becomes."""
-    views = _choose_views(name, found, list(roles), request, pair)
+    request = replace(request, views=request.views_among(found.backbones(list(roles))))
+    views, places = _choose_views(name, found, list(roles), request, pair), []
     for split, role in roles.items():
         files = [File(view, found.features[view][split]) for view in views]
-        own = Request(labels=found.labels.get(split))
-        source.places.append(Place("backbones", found.folder, own, files, role))
-    source.findings.append(f"features in {found.folder}: {found.describe()}")
+        own = Request(labels=found.labels.get(split), subset=name)
+        places.append(Place("backbones", found.folder, own, files, role))
+    notes.findings.append(f"features in {found.folder}: {found.describe()}")
+    return places
 
 
 def _choose_views(

@@ -1,10 +1,13 @@
 """What a reader returns: named arrays and tables."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
+
+from bench.data import names
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,7 @@ class Entry:
     reason: str = ""
     """Why it is left out."""
     warning: str = ""
+    """What an entry without values has to say of the file."""
 
     @property
     def is_array(self) -> bool:
@@ -48,6 +52,14 @@ class Entry:
     @property
     def is_matrix(self) -> bool:
         return self.long_axes > 1 and not self.is_text
+
+    @property
+    def family(self) -> str:
+        """What X{1} shares with X{2}, and X1 with X2."""
+        return self.cell or re.sub(r"_?[0-9]+$", "", self.name) or "view"
+
+    def is_called(self, pattern: re.Pattern[str]) -> bool:
+        return names.is_called(self.family.rpartition(".")[2], pattern)
 
     def flat(self) -> np.ndarray:
         return np.ravel(self.values.toarray() if sparse.issparse(self.values) else self.values)

@@ -14,21 +14,19 @@ from bench.errors import InputError
 
 def read_hdf5(path: Path) -> list[Entry]:
     with h5py.File(path, "r", locking=False) as file:
-        if str(file.attrs.get("encoding-type")).lower() not in ("anndata", "mudata") and not _has_annotations(
-            file
-        ):
-            check_sizes(file, path)
-            return [entry for name, node in _children(file).items() for entry in _flatten(name, node)]
-    from bench.data.read.omics import read_omics
-
-    return read_omics(path)
+        check_sizes(file, path)
+        return [entry for name, node in _children(file).items() for entry in _flatten(name, node)]
 
 
-def _has_annotations(file: h5py.File) -> bool:
-    """As AnnData files had before they stated their type."""
-    return all(
-        isinstance(file.get(name), h5py.Group) and "_index" in file[name].attrs for name in ("obs", "var")
-    )
+def holds_cells(path: Path) -> bool:
+    """Whether it is Cell Ranger's, or AnnData or MuData, which did not always state their type."""
+    with h5py.File(path, "r", locking=False) as file:
+        groups = {name: node for name, node in _children(file).items() if isinstance(node, h5py.Group)}
+        return (
+            str(file.attrs.get("encoding-type")).lower() in ("anndata", "mudata")
+            or all(name in groups and "_index" in groups[name].attrs for name in ("obs", "var"))
+            or any({"barcodes", "indptr"} <= set(group) for group in groups.values())
+        )
 
 
 def check_sizes(file: h5py.File, path: Path) -> None:

@@ -21,6 +21,8 @@ from bench.errors import InputError
 
 Row = list[str]
 NOT_TEXT = '{} is not UTF-8 text; if it is a table, save it as "CSV UTF-8"'
+USUAL_GAPS = ["", "NA", "NaN", "nan"]
+"""pandas reads these itself, which keeps a column with gaps quick."""
 # Before 3.1, pandas by default loses a number's last digits, so that one file would have two identities.
 EXACT: dict[str, Any] = {} if Version(pd.__version__) >= Version("3.1") else {"float_precision": "round_trip"}
 
@@ -47,20 +49,30 @@ class Text:
                 yield row[:-1] if self.separator == " " and row and not row[-1] else row
 
     def frame(self, skipped: int, width: int, as_text: set[int], mark: str) -> pd.DataFrame:
-        """A row for each below the skipped ones, empty or not."""
+        """A row for each below the skipped ones, empty or not. A column holds numbers, or else text."""
+        frame = self._parsed(skipped, width, as_text, mark)
+        if frame.pop(width).notna().any():
+            self._refuse_long_row(skipped, width)
+        # pandas types a long column piece by piece, and the text of a piece of numbers is lost.
+        others = [at for at, kind in enumerate(frame.dtypes) if kind == "object" and at not in as_text]
+        if mixed := {at for at in others if pd.api.types.infer_dtype(frame[at]).startswith("mixed")}:
+            return self.frame(skipped, width, as_text | mixed, mark)
+        return frame
+
+    def _parsed(self, skipped: int, width: int, as_text: set[int], mark: str) -> pd.DataFrame:
         with self.opened() as stream, warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             warnings.simplefilter("error", pd.errors.ParserWarning)
             list(islice(self._split(stream), skipped))
             try:
-                frame = pd.read_csv(
+                return pd.read_csv(
                     stream,
                     sep=r"\s+" if self.separator == " " else self.separator,
                     names=range(width + 1),
                     index_col=False,
                     dtype=dict.fromkeys(as_text, object),
                     decimal=mark,
-                    na_values=[""],
+                    na_values={at: [""] if at in as_text else USUAL_GAPS for at in range(width + 1)},
                     keep_default_na=False,
                     skip_blank_lines=False,
                     skipinitialspace=True,
@@ -71,9 +83,6 @@ class Text:
                 raise InputError(
                     f"{self.path} is truncated, or a quotation mark is left open ({error})"
                 ) from None
-        if frame.pop(width).notna().any():
-            self._refuse_long_row(skipped, width)
-        return frame
 
     def _refuse_long_row(self, skipped: int, width: int) -> None:
         for number, row in islice(enumerate(self.rows(), 1), skipped, None):

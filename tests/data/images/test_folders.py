@@ -160,7 +160,7 @@ def test_images_in_an_array_equal_the_same_images_in_files(saved, folder, tmp_pa
 
 
 def test_a_lone_colour_array_takes_the_default_backbones_unless_its_own_name_is_given(tmp_path, monkeypatch):
-    monkeypatch.setattr("bench.data.images.reading.DEFAULT_BACKBONES", ("pixels",))
+    monkeypatch.setattr("bench.data.images.views.DEFAULT_BACKBONES", ("pixels",))
     images = np.random.default_rng(0).integers(0, 256, (6, 10, 12, 3), np.uint8)
     np.savez(tmp_path / "colour.npz", photos=images)
     np.savez(tmp_path / "grey.npz", photos=images[..., 0])

@@ -19,12 +19,12 @@ from scipy.io import savemat
 from torchvision import datasets
 
 from bench.data import cards
-from bench.data.card import Card, PublicFile
+from bench.data.cards.schema import Card, PublicFile
+from bench.data.images.prompts import with_naming
 from bench.data.images.published_sets import LAYOUTS
 from bench.data.join import arrange, assemble
 from bench.data.loading import load, parts_of
 from bench.data.locate import downloads, locate
-from bench.data.prompts import with_naming
 from bench.data.request import Request
 from bench.errors import MissingData
 from bench.files import read_toml
@@ -172,9 +172,10 @@ def shipped(name):
 
 def read(card, **options):
     """Without the check of the card's counts, which a miniature does not meet."""
-    with mock.patch("bench.data.locate.read_toml", return_value=card):
+    with mock.patch("bench.data.locate.from_card.read_toml", return_value=card):
         source = locate(card.reader.name, Request(**{"views": ["pixels"], **options}))
-    return with_naming(assemble(arrange(parts_of(source), source), source), source)
+    parts, notes = parts_of(source)
+    return with_naming(assemble(arrange(parts, source)[0], source, notes), source)
 
 
 def shades_and_labels(split):

@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn import datasets
 
-from bench.data.part import Part
+from bench.data.part import Features, Labels, Part
 from methods.view import View
 
 PER_DIGIT = 60
@@ -14,11 +14,11 @@ def read_bundled(name: str) -> list[Part]:
     if name == "breast_cancer":
         table = datasets.load_breast_cancer()
         columns, classes = table.feature_names.tolist(), table.target_names.tolist()
-        return [Part(name, View.of(table.data, "table"), table.target, columns=columns, class_names=classes)]
+        return [Features(name, View.of(table.data, "table"), columns), Labels(name, table.target, classes)]
     digits = datasets.load_digits()
     images, labels = digits.images.astype(np.uint8), digits.target
     if name == "digits":
-        return [Part(name, View.of(images.reshape(len(images), -1), "pixels"), labels)]
+        return [Features(name, View.of(images.reshape(len(images), -1), "pixels")), Labels(name, labels)]
     by_digit = [np.flatnonzero(labels == digit) for digit in range(10)]
     random = np.random.RandomState(0)
     order = random.permutation(10 * PER_DIGIT)
@@ -29,7 +29,7 @@ def read_bundled(name: str) -> list[Part]:
         views = [View.of(images[first], "view1"), View.of(images[last], "view2")]
     else:
         views = [View.of(values, name) for name, values in describe(images[first].astype(float)).items()]
-    return [Part(name, view, labels[first]) for view in views]
+    return [*(Features(name, view) for view in views), Labels(name, labels[first])]
 
 
 def describe(images: np.ndarray) -> dict[str, np.ndarray]:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, StringConstraints, model_validator
 
 from bench.data.backbones import NAMED, Backbone, resolve
-from bench.data.card import FeaturesReader, Strict
+from bench.data.cards.schema import FeaturesReader, Strict
 from bench.data.dataset import Dataset, Split
 from bench.data.locate.source import Source
 from bench.data.names import find_name

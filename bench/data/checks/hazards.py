@@ -1,5 +1,7 @@
-"""What in a data set would flatter or spoil a result, judged on a sample of the rows at every load."""
+"""What in a data set would flatter or spoil a result, looked for at every load."""
 
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,15 +10,25 @@ from scipy import sparse
 from bench.data.dataset import Dataset
 from bench.data.interpret.labels import are_consecutive
 from bench.data.interpret.layouts import about_triplets, are_triplets
-from methods.view import Matrix, Scaling, View
+from methods.view import Matrix, Scaling, View, row_chunks
 
 SAMPLE_ROWS = 2000
 SAMPLE_CELLS = 2**23
 FEWEST_ROWS = 10
 ENDS = 20
+FAR = 20
 
 
-def leaks(data: Dataset) -> list[str]:
+def hazards(data: Dataset) -> dict[str, str]:
+    """Warnings, each with its examples."""
+    train = replace(data.train, views=[view.measured for view in data.train.views])
+    data = replace(data, train=train)
+    return dict.fromkeys([*_leaks(data), *_shared_classes(data), *_joined_views(data)], "") | dict(
+        _outliers(data)
+    )
+
+
+def _leaks(data: Dataset) -> list[str]:
     """Views and columns that repeat the labels or the row number, and holes that pass for data."""
     train, found = data.train, []
     for position, (view, facts) in enumerate(zip(train.views, data.view_facts)):
@@ -46,8 +58,9 @@ def leaks(data: Dataset) -> list[str]:
                 names = [repr(facts.columns[at]) if facts.columns else str(at + 1) for at in positions[:5]]
                 found.append(f"column {', '.join(names)} of view {view.name!r} merely repeats {what}")
         found += _many_zero_rows(view.name, block)
-        found += [about_triplets(f"the columns of view {view.name!r}")] * are_triplets(view.stored)
-    return found + _shared_classes(data)
+        if view.width == 3 and are_triplets(view.stored):
+            found.append(about_triplets(f"the columns of view {view.name!r}"))
+    return found
 
 
 def _shared_classes(data: Dataset) -> list[str]:
@@ -79,7 +92,7 @@ def _shared_classes(data: Dataset) -> list[str]:
     return [
         f"a column that looks like classes is in every view (column {listed}), and the clusters will "
         f"follow it; in tables, --labels {'last' if last else names[0]} takes it for the labels, "
-        "and a card's `columns` leaves it out"
+        "and --drop leaves it out"
     ]
 
 
@@ -119,7 +132,8 @@ def _is_class_like(column: Matrix) -> bool:
 
 
 def unscaled(view: View) -> View:
-    """But filled."""
+    """As measured, but filled."""
+    view = view.measured
     return replace(
         view, scalings=tuple(Scaling(fill=step.fill) for step in view.scalings if step.fill is not None)
     )
@@ -142,3 +156,56 @@ def _counts_rows(block: Matrix, rows: np.ndarray, n: int) -> np.ndarray:
         whole = np.all(values == np.round(values), axis=0) & (np.ptp(values, axis=0) < n)
     counts[full[whole]] |= np.all(np.diff(np.sort(values[:, whole], axis=0), axis=0) > 0, axis=0)
     return counts
+
+
+def _outliers(data: Dataset) -> Iterator[tuple[str, str]]:
+    """Rows so far from all others that they would be clusters of their own."""
+    train = data.train
+    for position, facts in enumerate(data.view_facts):
+        view = train.rows_of(position)
+        if len(view) < FEWEST_ROWS or view.is_sparse or facts.backbone:
+            continue
+        # Standardising lets one such row hide behind the spread that it causes.
+        view = unscaled(view) if facts.scaling in ("standard", "minmax") else view
+        sample = dense(
+            view.matrix(sample_rows(np.ones(len(view), bool), SAMPLE_CELLS // 8 // view.width), np.float64)
+        )
+        low, centre, high = np.quantile(sample, [0.1, 0.5, 0.9], axis=0, method="nearest")
+        if not (varying := high > low).any():
+            continue
+        blocks = (dense(view.matrix(rows, np.float64)) for rows in row_chunks([view]))
+        spread = (high - low)[varying]
+        distances = np.concatenate(
+            [np.linalg.norm((block - centre)[:, varying] / spread, axis=1) for block in blocks]
+        )
+        usual = np.quantile(distances, 0.9, method="lower")
+        if (far := np.flatnonzero(distances > FAR * usual)).size:
+            far = far[np.argsort(-distances[far])]
+            rows = far if train.present is None else np.flatnonzero(train.present[:, position])[far]
+            names = [f"{row} (from 0)" if train.ids is None else repr(train.ids[row]) for row in rows[:3]]
+            more = f" and {len(far) - 3} more" if len(far) > 3 else ""
+            yield (
+                f"view {facts.name!r} has {len(far):,} outlying {'rows' if far[1:].size else 'row'}, "
+                f"up to {distances.max() / usual:,.0f} times as far out as nine rows in ten; "
+                "a code such as 9999 should be an empty cell",
+                ", ".join(names) + more,
+            )
+
+
+def _joined_views(data: Dataset) -> Iterator[str]:
+    """Views whose columns are just those of other views, which then count twice."""
+    train = data.train
+    rows = sample_rows(train.complete, 200)
+    weights = np.random.default_rng(0).random(len(rows))
+    prints = {}
+    for view in train.views if len(rows) >= FEWEST_ROWS and len(train.views) > 2 else ():
+        # One number a column, rounded so that single and double precision agree.
+        sums = weights @ unscaled(view).matrix(rows).astype(np.float64)
+        prints[view.name] = Counter(f"{total:.9g}" for total in sums)
+    for name, own in prints.items():
+        parts = [other for other, theirs in prints.items() if theirs < own and len(theirs.keys() - {"0"})]
+        if len(parts) > 1 and sum((prints[part] for part in parts), Counter()) >= own:
+            yield (
+                f"view {name!r} is just {', '.join(map(repr, parts))} joined, so they count twice; "
+                "--views leaves it out"
+            )

@@ -1,19 +1,20 @@
 """Multiview image sets whose views are different images of one class."""
 
 import gzip
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from bench.data.card import PairedReader
+from bench.data.cards.schema import PairedReader
 from bench.data.formats import decoding
-from bench.data.part import Part
+from bench.data.part import Features, Labels, Part
 from methods.view import View
 
 SIDE = 32
 
 
-def read_paired(reader: PairedReader, files: list[Path]) -> list[Part]:
+def read_paired(reader: PairedReader, files: Sequence[Path]) -> list[Part]:
     with decoding(files[0], "a pool of images"):
         images, labels = _read_coil(files[0]) if reader.pool == "coil" else _read_idx_pool(files)
     if reader.classes:
@@ -21,7 +22,7 @@ def read_paired(reader: PairedReader, files: list[Path]) -> list[Part]:
         images, labels = images[kept], labels[kept]
     rows = pair_within_classes(labels, reader.n_views, reader.seed)
     views = [View.of(images, f"view{number}").take(order) for number, order in enumerate(rows, 1)]
-    return [Part(str(files[0]), view, labels[rows[0]]) for view in views]
+    return [*(Features(str(files[0]), view) for view in views), Labels(str(files[0]), labels[rows[0]])]
 
 
 def pair_within_classes(labels: np.ndarray, n_views: int, seed: int) -> np.ndarray:
@@ -57,7 +58,7 @@ def _read_coil(path: Path) -> tuple[np.ndarray, np.ndarray]:
     return np.ascontiguousarray(images, np.float32), content["Y"].ravel()
 
 
-def _read_idx_pool(files: list[Path]) -> tuple[np.ndarray, np.ndarray]:
+def _read_idx_pool(files: Sequence[Path]) -> tuple[np.ndarray, np.ndarray]:
     arrays = [_read_idx(path) for path in files]
     images = np.concatenate([array for array in arrays if array.ndim == 3])
     return enlarge(images), np.concatenate([array for array in arrays if array.ndim == 1])

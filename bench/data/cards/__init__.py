@@ -3,20 +3,28 @@
 from pathlib import Path
 from typing import Any
 
-from bench.data.card import Card, FeaturesReader
-from bench.data.locate import downloads, features, shipped
+from bench.data.cards.schema import Card, FeaturesReader
 from bench.data.request import Request
 from bench.files import read_toml
+from bench.locations import CARDS
+
+
+def shipped() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(CARDS.glob("*.toml"), key=lambda path: path.stem.lower())}
 
 
 def listing(data_dir: Path | str | None = None) -> list[dict[str, Any]]:
     """One entry a card. `ready` means that it loads with no option and no download."""
+    from bench.data.locate import downloads
+
     request = Request(data_dir=Path(data_dir).expanduser() if data_dir else None)
     folders = downloads.search_folders(request.data_dir)
     return [_entry(name, read_toml(path, Card), folders) for name, path in shipped().items()]
 
 
 def _entry(name: str, card: Card, folders: list[Path]) -> dict[str, Any]:
+    from bench.data.locate import downloads, features
+
     views = [view.name for view in card.views]
     if isinstance(card.reader, FeaturesReader):
         ready, status, views = features.readiness(card.reader, folders)

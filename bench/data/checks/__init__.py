@@ -1,0 +1,1 @@
+"""What in a loaded data set would spoil a result (`hazards`), or only surprise (`survey`)."""
