@@ -45,7 +45,7 @@ def test_an_estimator_gets_its_settings_k_and_dense_views_with_absent_rows_as_na
 def test_without_the_extra_a_method_is_declined_naming_it(name, monkeypatch):
     monkeypatch.setitem(sys.modules, "imml", None)
 
-    with pytest.raises(Declined, match=r"multiview-bench\[imml\]"):
+    with pytest.raises(Declined, match=r"pip install '\.\[imml\]'"):
         catalogue()[name].load()().check(Task.of([np.eye(5)] * 2, 2))
 
 
