@@ -4,12 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from pydantic import Field
-from scipy import sparse
-from sklearn.utils.extmath import safe_sparse_dot
 
 from methods.base import Clustering, Context, Info, Method, Model, Task, Views
 from methods.parts.anchors import squared_distances
-from methods.parts.centres import kmeans
+from methods.parts.centres import kmeans, move_centres
 from methods.parts.joining import balanced_as_stored, balancing, side_by_side
 from methods.parts.scalings import rescale, scaling_arrays
 from methods.view import Matrix, row_chunks
@@ -54,6 +52,7 @@ class SelfPacedKMeans(Method):
             for _ in range(self.steps):
                 ease = pace_weights(weights @ residuals, labels, shares[stage])
                 weights = view_weights(residuals @ ease)
+                # Means weighted by 1 / distance are a step to the geometric median.
                 centres = [
                     move_centres(view, old, labels, ease / residual)
                     for view, old, residual in zip(views, centres, residuals)
@@ -87,14 +86,6 @@ def view_weights(losses: np.ndarray) -> np.ndarray:
     """1 / (2 sqrt(loss)), the slope of the sum of the losses' roots, scaled to sum to 1."""
     weights = losses**-0.5
     return weights / weights.sum()
-
-
-def move_centres(points: Matrix, centres: np.ndarray, labels: np.ndarray, pull: np.ndarray) -> np.ndarray:
-    """Weighted means. With pull = ease / distance it is a step to the geometric median. Empty ones stay."""
-    totals = np.bincount(labels, pull, len(centres))
-    shares = (pull / totals[labels]).astype(np.float32)
-    members = sparse.csr_array((shares, (labels, np.arange(len(labels)))), (len(centres), len(labels)))
-    return np.where(totals[:, None] > 0, safe_sparse_dot(members, points, dense_output=True), centres)
 
 
 def assign_rows(

@@ -8,14 +8,14 @@ from methods.parts.centres import kmeans
 from methods.view import Matrix, View
 
 
-def points_of(view: View) -> Matrix:
+def points_of(view: View, dtype: type = np.float32) -> Matrix:
     """The whole view, for methods that look only at distances.
 
     A dense view is centred, as float32 would lose its distances under a large mean. A sparse one stays so.
     """
-    points = view.matrix()
+    points = view.matrix(dtype=dtype)
     if isinstance(points, np.ndarray):
-        points -= points.mean(axis=0, dtype=np.float64).astype(np.float32)
+        points -= points.mean(axis=0, dtype=np.float64).astype(dtype)
     else:
         # scikit-learn refuses 64-bit indices.
         points.indices, points.indptr = sparse.safely_cast_index_arrays(points)

@@ -1,8 +1,10 @@
-"""k-means as the last step of a method, and the nearest centre for new rows."""
+"""k-means as the last step of a method, and its two steps for methods that vary it."""
 
 import numpy as np
+from scipy import sparse
 from sklearn.cluster import KMeans, MiniBatchKMeans
 from sklearn.metrics import pairwise_distances_argmin
+from sklearn.utils.extmath import safe_sparse_dot
 
 from methods.view import Matrix
 
@@ -21,3 +23,13 @@ def kmeans(points: Matrix, n_clusters: int, seed: int, restarts: int = 10) -> tu
 
 def nearest_centre(points: Matrix, centres: np.ndarray) -> np.ndarray:
     return pairwise_distances_argmin(points, centres)
+
+
+def move_centres(
+    points: Matrix, centres: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """Each centre goes to the weighted mean of its rows. One that has no rows stays."""
+    totals = np.bincount(labels, weights, len(centres))
+    shares = ((1 if weights is None else weights) / totals[labels]).astype(points.dtype)
+    members = sparse.csr_array((shares, (labels, np.arange(len(labels)))), (len(centres), len(labels)))
+    return np.where(totals[:, None] > 0, safe_sparse_dot(members, points, dense_output=True), centres)

@@ -11,7 +11,11 @@ from methods.base import Context, Task
 from methods.catalogue import catalogue
 
 pytestmark = pytest.mark.parametrize(
-    "name", ["bmvc", "coreg_spectral", "fmvacc", "gmc", "lmvsc", "mcca", "rmsl", "selfpaced_kmeans", "snf"]
+    "name",
+    [
+        *("bmvc", "coreg_spectral", "fastmice", "fmvacc", "gmc", "lmvsc", "mcca", "opmc", "rmsl", "samvc"),
+        *("selfpaced_kmeans", "snf"),
+    ],
 )
 starter = cache(load)
 
@@ -24,8 +28,8 @@ def clusters(name, views, n_clusters, **settings):
 @pytest.mark.parametrize("dataset", ["digits_pairs", "breast_cancer"])
 def test_the_short_schedule_is_far_above_chance(name, dataset):
     split = starter(dataset).train
-    # GMC's standard rows remove a tumour's size, which is what tells these classes apart.
-    settings = {"standardise_rows": False} if (name, dataset) == ("gmc", "breast_cancer") else {}
+    # Standard rows remove a tumour's size, which is what tells these classes apart.
+    settings = {"standardise_rows": False} if name in ("gmc", "opmc") and dataset == "breast_cancer" else {}
 
     found = clusters(name, split.views, split.labels.max() + 1, **settings)
 

@@ -28,7 +28,7 @@ def columns(unit=1):
 
 
 @pytest.mark.parametrize("unit", [1, 1000])
-@pytest.mark.parametrize("name", [*INDUCTIVE, "spectral_concat", "gmc", "snf", "rmsl"])
+@pytest.mark.parametrize("name", [*INDUCTIVE, "spectral_concat", "gmc", "snf", "rmsl", "samvc"])
 def test_groups_along_single_columns_are_found(name, unit):
     assert adjusted_rand_score(CLASSES, method(name).run(Task.of(columns(unit), 4), Context()).labels) == 1
 
@@ -87,7 +87,9 @@ def test_a_model_that_holds_no_scalings_has_its_centres_among_unit_rows():
     assert method("kmeans_concat").assign(model, task, Context()).tolist() == [0, 1]
 
 
-@pytest.mark.parametrize("name", [*INDUCTIVE, "spectral_concat", "gmc", "snf", "coreg_spectral", "bmvc"])
+@pytest.mark.parametrize(
+    "name", [*INDUCTIVE, "spectral_concat", "gmc", "snf", "coreg_spectral", "bmvc", "opmc"]
+)
 def test_a_wide_sparse_view_is_not_made_dense_beside_a_narrow_dense_one(name):
     rng = np.random.default_rng(0)
     words = sparse.random_array((1000, 50_000), density=2e-4, rng=rng, format="csr", dtype=np.float32)

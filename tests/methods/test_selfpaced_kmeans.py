@@ -1,6 +1,7 @@
 import numpy as np
 
-from methods.selfpaced_kmeans import assign_rows, move_centres, pace_weights, view_weights
+from methods.parts.centres import move_centres
+from methods.selfpaced_kmeans import assign_rows, pace_weights, view_weights
 
 
 def test_each_cluster_paces_its_own_rows():
