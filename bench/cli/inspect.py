@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from bench.data.dataset import Dataset, Split
 
 LISTED_CLASSES = 20
-LISTED_COLUMNS = 12
+LISTED_COLUMNS = 6
 LISTED_OTHERS = 60
 
 
@@ -54,17 +54,17 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _about_roles(data: "Dataset") -> Iterator[str]:
+    """A line for each role within a file. The views come first."""
     from bench.data.names import some
     from bench.data.part import RoleName
 
-    order = get_args(RoleName)
-    for role in sorted(data.roles, key=lambda role: order.index(role.role)):
-        names = (
-            f"{some(role.names, LISTED_COLUMNS if role.role == 'view' else LISTED_OTHERS)} of "
-            if role.names
-            else ""
-        )
-        yield f"{role.role}: {names}{role.file}" + (f" ({role.remark})" if role.remark else "")
+    roles = sorted(data.roles, key=lambda role: get_args(RoleName).index(role.role))
+    files = list(dict.fromkeys(role.file for role in roles))
+    for role, file, names, remark in sorted(roles, key=lambda role: files.index(role.file)):
+        if role == "view":
+            yield f"{file}: view {remark!r}" + (f" of {some(names, LISTED_COLUMNS)}" if names else "")
+        else:
+            yield f"{file}: {role} {some(names, LISTED_OTHERS)}".strip() + (f" ({remark})" if remark else "")
 
 
 def _section(title: str, lines: Iterable[str]) -> None:

@@ -29,6 +29,7 @@ class Role(NamedTuple):
     file: str
     names: tuple[str, ...]
     remark: str
+    """Of a view, its name."""
 
 
 @dataclass(frozen=True)

@@ -41,8 +41,10 @@ def through_backbones(parts: list[Part], source: Source) -> tuple[list[Part], No
     used = [part for part in media if wanted[part.name, part.kind]]
     kept = [own for part in parts if not isinstance(part, Media) and (own := _without_used_text(part, used))]
     for part in media:
-        if part.kind == "images" and part not in used:
-            notes.role("left out", part.where, [part.name or ""], "not among the views")
+        if part.name and part in used:
+            notes.find(part.where, f"{part.name!r} makes the view {', '.join(wanted[part.name, part.kind])}")
+        elif part.name and part.kind == "images":
+            notes.role("left out", part.where, [part.name], "not among the views")
     if not used:
         return kept, notes
 
@@ -160,8 +162,8 @@ def _extracted(
     for media, matrices in zip(splits, extract(inputs, backbones, device)):
         order = media.order
         if media.kind == "text":
-            rows = np.arange(len(media))
-            order = np.where([bool(media[row]) for row in rows], rows if order is None else order, -1)
+            order = np.arange(len(media)) if order is None else order
+            order = np.where([bool(media[row]) for row in range(len(media))], order, -1)
         for name, backbone in backbones.items():
             side = backbone.preprocessing.get("side")
             part = Features(

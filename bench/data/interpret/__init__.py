@@ -10,7 +10,7 @@ from bench.data.interpret.items import Contents, Item, items_of, names_rows
 from bench.data.interpret.labels import without_unknown
 from bench.data.locate.source import File, Place, Source
 from bench.data.names import has_two_splits, matching, split_of
-from bench.data.part import Annotations, Features, Labels, Notes, Part
+from bench.data.part import Annotations, Features, Labels, Media, Notes, Part
 from bench.data.read import read
 from bench.data.read.entry import Entry
 from bench.data.request import Request
@@ -35,6 +35,10 @@ def interpret(source: Source) -> tuple[list[Part], Notes]:
     labelled = request.label_name if any(item.has(request.label_name or "\0") for item in about) else None
     parts: list[Part] = []
     for place in source.places:
+        if place.kind == "photos" and any(
+            isinstance(part, Media) and part.kind == "images" for part in parts
+        ):
+            continue
         if labelled:
             place = replace(
                 place, request=replace(place.request, labels="none", drop=[labelled, *(request.drop or ())])
@@ -72,7 +76,7 @@ def _parts_at(place: Place, contents: Contents, notes: Notes) -> list[Part]:
             )
         case "annotations":
             return _beside_images(place, contents, notes)
-        case "images":
+        case "images" | "photos":
             from bench.data.images.reading import folder_parts
 
             return folder_parts(place, notes)

@@ -30,7 +30,10 @@ def view_parts(table: Table, name: str, request: Request, notes: Notes, keyed: b
     about = {table.position(each) for each in request.annotation_names}
     classes = [at for at in rest if at not in about and _holds_labels(table, at)]
     labelled = _label_column(table, classes, request)
-    about |= {*classes, *(set(_describing(table, rest)) - asked if request.guesses_annotations else ())}
+    guessed = set(_describing(table, rest)) - asked if request.guesses_annotations else set()
+    # --views may name a table of survival alone.
+    is_named = guessed >= set(rest) and names.find_name(name, request.views or ())
+    about |= {*classes, *(() if is_named else guessed)}
     parts = _about_rows(table, labelled, [at for at in rest if at in about], rows, notes)
     rest = [at for at in rest if at not in about and at != labelled]
 
@@ -40,7 +43,9 @@ def view_parts(table: Table, name: str, request: Request, notes: Notes, keyed: b
         parts += [media for at in photos if (media := photo_column(table, at, rows, request, notes))]
         rest = rest if request.cut_by_card else [at for at in rest if at not in photos]
     texts = [at for at in rest if table.kind(at) == "words"]
-    parts += [Media(table.where, table.text(at), table.name(at), "text", **rows.keys) for at in texts]
+    parts += [
+        Media(table.where, table.text(at).tolist(), table.name(at), "text", **rows.keys) for at in texts
+    ]
     if rest:
         automatic = texts if names.find_name("auto", request.encode or ()) else ()
         parts.insert(0, features := features_of(table, name, rest, rows, {*asked, *automatic}))
@@ -259,10 +264,15 @@ def features_of(
 def _first_fault(table: Table, position: int, values: np.ndarray) -> int | None:
     """The first row whose cell is neither a number nor empty."""
     if table.columns[position].dtype.kind in "biuf":
-        return next(iter(np.flatnonzero(np.isinf(values))), None)
+        return next(iter(np.flatnonzero(np.isinf(values)).tolist()), None)
     texts = table.text(position)
     return next(
-        (row for row in np.flatnonzero(~np.isfinite(values)) if texts[row].lower() not in cells.GAPS), None
+        (
+            row
+            for row in np.flatnonzero(~np.isfinite(values)).tolist()
+            if texts[row].lower() not in cells.GAPS
+        ),
+        None,
     )
 
 

@@ -27,7 +27,8 @@ def found_parts(place: Place, contents: Contents, notes: Notes) -> list[Part]:
     request = replace(place.request, views=place.request.views_among([file.name for file in place.files]))
     files, unasked, doubtful, id_files = _sort_files(place, request, notes)
     items = all_items(files, not unasked, request, contents, notes)
-    items |= _with_the_same_rows(doubtful, items, request, contents, notes)
+    if more := _with_the_same_rows(doubtful, items, request, contents, notes):
+        items = dict(sorted((items | more).items(), key=lambda named: names.natural_key(named[0])))
     request = replace(request, views=request.views_among(list(items)))
     items = _without_left_out(items, request, notes)
     items, labels, request = _take_labels(items, place, request, contents, notes)
@@ -167,7 +168,7 @@ def _sort_files(place: Place, request: Request, notes: Notes) -> tuple[list[File
     ]
     # A name that is no file's is of something within one.
     chooses = views and all(find_name(view, [file.name for file in place.files]) for view in views)
-    files, unasked, doubtful, ids = [], [], [], []
+    files, unasked, doubtful, ids = (list[File]() for _ in range(4))
     for file in place.files:
         is_labels = names.is_label_file(file.name)
         if find_name(file.name, asked + views):
@@ -204,7 +205,7 @@ def _with_the_same_rows(
         shape = next((entry.shape for entry in item.arrays if len(item.arrays) == 1), item.entry.shape)
         return set(shape[-1:] if request.samples_in == "columns" else shape[:1])
 
-    found = {}
+    found: dict[str, Item] = {}
     for file in files:
         try:
             items = items_of(file, contents(file), request, Notes())

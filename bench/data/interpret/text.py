@@ -67,7 +67,9 @@ def _separator(text: Text, request: Request) -> str:
     # What is in quotes or brackets is one cell, even over several lines.
     top = ENCLOSED.sub(lambda found: "x" if re.search(r"[\s,;|]", found[0]) else found[0], top)
     lines = re.sub(r'(?m)(?<=[,;\t|])"[^"]*\n[^"]*\Z', "x", top).strip("\n").split("\n") if top else []
-    for separator in "\t;|,":
+    # Under a header of commas alone, other marks belong to cells, as in a list of tags.
+    is_plain = len({line.count(",") for line in lines}) == 1 and re.fullmatch(r"[^\t;|]*,[^\t;|]*", lines[0])
+    for separator in "," if is_plain else "\t;|,":
         widths = [line.count(separator) + 1 for line in lines]
         limits.check_shape((1, max(widths, default=0)), text.path)
         if 2 * sum(width > 1 for width in widths) < len(widths) or not widths:

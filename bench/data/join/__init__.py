@@ -74,7 +74,7 @@ def _chosen(found: dict[str, Features], source: Source, notes: Notes) -> dict[st
     limits.check_view_count(len(names), source.where)
     for name, part in views.items():
         if name in names:
-            notes.role("view", part.where, part.columns or (), f"as {name}")
+            notes.role("view", part.where, part.columns or (), name)
         else:
             notes.role("left out", part.where, [name], "not among --views")
     return {name: views[name] for name in names}
@@ -101,7 +101,7 @@ def assemble(chosen: list[Rows], source: Source, earlier: Notes) -> Dataset:
         ViewFacts(
             name=name,
             width=part.view.width,
-            scaling=_rule(request.scaling, part.scaling),
+            scaling=_rule(part.scaling, source),
             image_shape=part.view.image_shape,
             columns=part.columns,
             backbone=part.backbone,
@@ -140,8 +140,11 @@ def _batch(splits: list[Split], source: Source) -> str | None:
         raise InputError(f"{source.where}: --batch needs an annotation of every split: {error}") from None
 
 
-def _rule(asked: str | None, own: str | None) -> str:
-    return LIKELY_COUNTS if (asked, own) == ("auto", LIKELY_COUNTS) else asked or own or "auto"
+def _rule(own: str | None, source: Source) -> str:
+    """What a file tells of its measurements is part of the automatic choice; a card's rule is not."""
+    asked, card = source.request.scaling, source.card
+    is_told = own in (LIKELY_COUNTS, "lsi", "clr") and not any(each.scaling for each in (card, *card.views))
+    return (own if asked is None or (asked == "auto" and is_told) else asked) or "auto"
 
 
 def _numbered(

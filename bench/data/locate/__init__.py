@@ -93,7 +93,7 @@ def places_at(path: Path, request: Request, notes: Notes, split: str | None = No
 
 
 def _image_places(path: Path, request: Request, split: str | None) -> list[Place]:
-    """A table beside the images describes them. With `--encode`, one that lists them is the data."""
+    """A table beside the images describes them. With `--encode` it is a catalogue, and a view too."""
     tables = image_folders.tables_in(path) if path.is_dir() else []
     files = [File(stem_of(table), table) for table in tables if not request.names_file(table)]
     labels = [file.origin for file in files if file.name.lower() == "labels"]
@@ -103,7 +103,10 @@ def _image_places(path: Path, request: Request, split: str | None) -> list[Place
     if request.labels is None and labels:
         request = replace(request, labels=labels[0])
     if request.encode and len(files) == 1 and not names.describes_rows(files[0].name):
-        return [Place("files", files[0].origin, request, files, split)]
+        return [
+            Place("files", files[0].origin, request, files, split),
+            Place("photos", path, request, [File("photos", path)], split),
+        ]
     if request.label_name and not (files or request.annotation_files):
         raise InputError(f"{path} holds images, so --labels needs a file; there is no {request.label_name}")
     return [

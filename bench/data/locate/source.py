@@ -21,8 +21,9 @@ class File(NamedTuple):
 class Place:
     """Files that are understood together."""
 
-    kind: Literal["files", "objects", "views", "backbones", "images", "annotations", "labels"]
-    """The roles of "files" and "objects" are yet to be found. "labels" has only the request's labels."""
+    kind: Literal["files", "objects", "views", "backbones", "images", "photos", "annotations", "labels"]
+    """The roles of "files" and "objects" are yet to be found. "labels" has only the request's labels.
+    "photos" are a catalogue's images, to be read only if none of its columns names them."""
     where: Any
     request: Request
     files: Sequence[File] = ()

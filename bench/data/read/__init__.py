@@ -19,7 +19,7 @@ def read(file: File, layer: str | None = None) -> list[Entry]:
     path, form = file.origin, format_of(file.origin)
     with decoding(path, form.kind):
         if form is SINGLE_CELL or (form is FORMATS[".h5"] and _reader("hdf5:holds_cells")(path)):
-            return _reader(SINGLE_CELL.reader)(path, *([layer] if layer else []))
+            return _reader(SINGLE_CELL.reader)(path, layer)
         return _reader(form.reader)(path)
 
 

@@ -42,7 +42,7 @@ def _checked_size(node: Any, where: str) -> int:
     if node.external or node.is_virtual:
         raise InputError(f"{where} keeps its values in another file, which is not followed")
     # The vectors of a sparse matrix are longer than its sides.
-    if not {"MATLAB_sparse", "shape"} & set(node.parent.attrs):
+    if not {"MATLAB_sparse", "shape"} & set(node.parent.attrs) and "indptr" not in node.parent:
         limits.check_sides(node.shape or (), where)
     return node.nbytes
 
