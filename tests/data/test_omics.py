@@ -1,5 +1,6 @@
 """AnnData and MuData files."""
 
+import json
 import shutil
 import sys
 
@@ -10,9 +11,10 @@ import pytest
 from scipy import sparse
 
 import bench
+from bench.data.annotated import annotate, check_annotated, write_annotated
 from tests.data.samples import CLASSES, IDS, WORDS, N, assert_reads, new_rows, refusal
 
-pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore:Writing zarr")
 RNA = np.random.default_rng(0).poisson(0.2, (N, 120)).astype(np.float32)
 PROTEIN = np.random.default_rng(1).poisson(50, (N, 6)).astype(np.float32)
 
@@ -20,6 +22,7 @@ PROTEIN = np.random.default_rng(1).poisson(50, (N, 6)).astype(np.float32)
 @pytest.fixture
 def cells():
     anndata = pytest.importorskip("anndata", reason="needs the extra omics")
+    pytest.importorskip("mudata", reason="needs the extra omics")
     about = pd.DataFrame({"cell_type": pd.Categorical(WORDS), "depth": RNA.sum(axis=1)}, index=IDS)
     rna = anndata.AnnData(sparse.csr_matrix(RNA), about, pd.DataFrame(index=[f"g{at}" for at in range(120)]))
     return rna, anndata.AnnData(PROTEIN, pd.DataFrame(index=IDS))
@@ -52,6 +55,113 @@ def test_modalities_are_joined_by_barcode(cells, tmp_path, labels):
     assert_reads(
         bench.load(path, labels=labels, views="prot").train, [PROTEIN[:4:-1]], CLASSES[:4:-1], IDS[:4:-1]
     )
+
+
+def test_what_only_describes_the_cells_is_no_view_unless_it_is_named(cells):
+    rna, _ = cells
+    rna.obs["cluster"] = CLASSES
+    numbers = np.random.default_rng(2).normal(size=(N, 8))
+    rna.obsm.update(
+        X_protein=PROTEIN,
+        morphology=numbers,
+        spatial=numbers[:, :2],
+        unnamed_places=numbers[:, :3],
+        HTO_counts=PROTEIN,
+        tags=pd.DataFrame(PROTEIN, IDS, [f"Hashtag{at}" for at in range(6)]),
+        _scvi_extra_covs=pd.DataFrame({"donor": WORDS}, IDS),
+        X_scVI=numbers,
+        pca=numbers,
+    )
+    data = bench.load(rna)
+    assert [view.name for view in data.train.views] == ["X", "X_protein", "morphology"]
+    assert data.train.labels is None
+    assert {"cluster", "spatial:1", "tags:Hashtag0", "_scvi_extra_covs:donor"} <= set(data.train.annotations)
+    assert_reads(bench.load(rna, views="pca,spatial").train, [numbers, numbers[:, :2]], None, IDS)
+    rna.X = None
+    assert {"X_scVI", "pca"} <= {view.name for view in bench.load(rna).train.views}
+
+
+def test_feature_types_are_views_and_biotypes_are_not(cells):
+    rna, _ = cells
+    rna.var["feature_type"] = ["protein_coding"] * 110 + ["lncRNA"] * 10
+    assert_reads(bench.load(rna).train, [RNA], None, IDS)
+    rna.var["feature_types"] = ["Gene Expression"] * 110 + ["Antibody Capture"] * 10
+    assert_reads(bench.load(rna).train, [RNA[:, :110], RNA[:, 110:]], None, IDS)
+    assert_reads(bench.load(rna, views="X").train, [RNA], None, IDS)
+
+
+def test_a_layer_is_read_and_a_model_remembers_it(cells):
+    rna, _ = cells
+    rna.raw = rna.copy()
+    rna.layers["spliced"] = 2 * RNA
+    rna.X = rna.X / 7
+    assert_reads(bench.load(rna, layer="raw").train, [RNA], None, IDS)
+    assert_reads(new_rows(rna, bench.load(rna, layer="spliced")), [2 * RNA], None, IDS)
+    assert "did you mean spliced" in refusal(rna, layer="splice")
+
+
+def test_a_slice_a_backed_file_and_zarr_are_the_same_data(cells, tmp_path):
+    rna, _ = cells
+    rna.write_h5ad(tmp_path / "cells.h5ad")
+    rna.write_zarr(tmp_path / "cells.zarr")
+    backed = sys.modules["anndata"].read_h5ad(tmp_path / "cells.h5ad", backed="r")
+    for source in (rna[:], backed, tmp_path / "cells.zarr"):
+        assert_reads(bench.load(source).train, [RNA], None, IDS)
+
+
+def test_a_zarr_store_is_never_unpickled(cells, tmp_path, monkeypatch):
+    cells[1].write_zarr(path := tmp_path / "cells.zarr")
+    if not (about := path / "X" / ".zarray").exists():
+        pytest.skip("this anndata writes Zarr's format 3, which has no such codec")
+    about.write_text(json.dumps(json.loads(about.read_text()) | {"compressor": {"id": "pickle"}}))
+    (path / ".zmetadata").unlink(missing_ok=True)
+    opened = []
+    monkeypatch.setattr("pickle.loads", opened.append)
+    assert "pickle" in refusal(path) and not opened
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("joined", [False, True])
+def test_repeated_barcodes_are_known_by_their_sample(cells, joined):
+    for own in cells:
+        own.obs_names = IDS[:15] * 2
+    cells[0].obs["well"] = np.repeat(["A1", "B1"], 15)
+    source = sys.modules["mudata"].MuData(dict(zip("ab", cells))) if joined else cells[0]
+    ids = [f"{well}:{barcode}" for well in ("A1", "B1") for barcode in IDS[:15]]
+    assert_reads(bench.load(source).train, [RNA, PROTEIN][: 1 + joined], None, ids)
+
+
+def test_clusters_are_written_into_the_object_by_id(cells):
+    rna, _ = cells
+    rna.obs["cluster"] = "mine"
+    for labels in (CLASSES[::-1], CLASSES):
+        annotate(rna, IDS[:0:-1], labels[:0:-1], np.arange(N - 1.0), PROTEIN[:0:-1])
+    assert rna.obs["cluster"].cat.codes.tolist() == [-1, *CLASSES[1:]]
+    np.testing.assert_array_equal(rna.obs["cluster_confidence"], [np.nan, *range(N - 2, -1, -1)])
+    np.testing.assert_array_equal(rna.obsm["X_multiview"][1:], PROTEIN[1:])
+    assert set(rna.obs["cluster_original"]) == {"mine"} and len(rna.obs.columns) == 5
+
+
+@pytest.mark.parametrize(
+    ("name", "suffix"), [("in.h5ad", ".h5ad"), ("in.h5mu", ".h5mu"), ("in.npz", ".h5ad"), ("in.npz", ".h5mu")]
+)
+def test_an_annotated_copy_holds_the_same_views_and_the_input_stays(cells, tmp_path, name, suffix):
+    source, copy = tmp_path / name, tmp_path / f"out{suffix}"
+    cells[0].obsm["protein"] = PROTEIN
+    if name == "in.npz":
+        np.savez(source, rna=RNA, zprotein=PROTEIN, ids=IDS)
+    else:
+        (cells[0] if suffix == ".h5ad" else sys.modules["mudata"].MuData(dict(zip("ab", cells)))).write(
+            source
+        )
+    before, data = source.read_bytes(), bench.load(source)
+
+    write_annotated(data, source, copy, CLASSES, np.ones(N), PROTEIN / 7)
+
+    assert_reads(bench.load(copy, labels="cluster").train, [RNA, PROTEIN], ids=IDS)
+    with pytest.raises(bench.InputError, match="will not replace"):
+        check_annotated(source, source)
+    assert source.read_bytes() == before
 
 
 def test_a_file_a_modality(cells, tmp_path):
