@@ -33,13 +33,21 @@ def is_current(run: RunSpec) -> bool | None:
 
 def checksums(own: Path | str, files: Iterable[Path]) -> dict[str, str]:
     """By each file's path from the method's own, so that a project can be moved."""
-    own = Path(own).resolve()
-    return {Path(os.path.relpath(file.resolve(), own)).as_posix(): checksum(file) for file in files}
+    start, code = _start(own), {}
+    for file in map(Path.resolve, files):
+        path = os.path.relpath(file, start) if file.drive == start.drive else file
+        code[Path(path).as_posix()] = checksum(file)
+    return code
 
 
 def files_of(own: Path | str, code: Iterable[str]) -> list[Path]:
     """Those that are still there: a library may have generated one in a temporary folder."""
-    return [file for path in code if (file := Path(os.path.normpath(Path(own).resolve() / path))).is_file()]
+    return [file for path in code if (file := Path(os.path.normpath(_start(own) / path))).is_file()]
+
+
+def _start(own: Path | str) -> Path:
+    """A notebook's class has no file, and the paths of its modules must not depend on the working folder."""
+    return Path(os.sep, own).resolve()
 
 
 def edited(own: Path | str, code: Mapping[str, str]) -> list[str]:

@@ -59,12 +59,12 @@ def main(args: argparse.Namespace) -> int:
 
 def _start_early(launcher: "Launcher", methods: list[str]) -> None:
     """A new folder has nothing to reuse, so the runs' libraries may as well load while ours do."""
-    from bench.runner.plan.torch_use import built_in_uses_torch
+    from bench.runner.plan.libraries import built_in_uses_torch
     from bench.suites import expand
     from methods.catalogue import catalogue
 
     for with_torch in {built_in_uses_torch(name) for name in expand(methods) if name in catalogue()}:
-        launcher.ready(with_torch)
+        launcher.ready(("torch",) if with_torch else ())
 
 
 def _run(planned: "Plan", args: argparse.Namespace, resources: Resources, launcher: "Launcher") -> int:

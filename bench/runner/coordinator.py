@@ -9,7 +9,7 @@ from queue import SimpleQueue
 from bench.heartbeat import working
 from bench.runner import corrupting
 from bench.runner.plan.grid import Run
-from bench.runner.plan.torch_use import uses_torch
+from bench.runner.plan.libraries import uses_torch
 from bench.runner.process.launcher import Launcher
 from bench.runner.process.resources import Resources
 from bench.runner.progress import Progress

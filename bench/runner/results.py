@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from bench.runner.plan.grid import Run
-from bench.runner.plan.torch_use import uses_torch
+from bench.runner.plan.libraries import libraries
 from bench.runner.process.inputs import check_applies, tasks_of
 from bench.runner.process.job import Job
 from bench.runner.process.memory import memory_limit
@@ -69,4 +69,4 @@ def decide(run: Run, store: Store, resources: Resources) -> Decision:
 
 def job_of(run: Run, resources: Resources, keep_large_model: bool = False, slot: int = 0) -> Job:
     limits = resources.threads or 1, resources.device, resources.timeout, resources.max_memory
-    return Job(run.spec, *limits, keep_large_model, slot, uses_torch(run.found), run.found.packed)
+    return Job(run.spec, *limits, keep_large_model, slot, libraries(run.found), run.found.packed)

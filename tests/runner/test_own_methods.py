@@ -18,7 +18,7 @@ from bench.method_lookup import find_method
 from bench.revisions import is_current
 from bench.runner.coordinator import execute
 from bench.runner.plan.grid import Grid, plan
-from bench.runner.plan.torch_use import built_in_uses_torch, uses_torch
+from bench.runner.plan.libraries import built_in_uses_torch, uses_torch
 from bench.runner.process.resources import Resources
 from bench.store.folder import Store
 from bench.store.record import Record

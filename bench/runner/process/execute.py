@@ -30,6 +30,7 @@ from bench.runner.process.shared_stage import trained_once
 from bench.runner.protocol import extend, sample_rows
 from bench.runner.scores import size_warnings
 from methods.base import Context, Declined, Method, Task
+from methods.catalogue import catalogue
 from methods.model import Fit, Rows, fit
 from methods.parts.filling import DONOR_PREFIX
 from methods.parts.outside import SCRATCH_VARIABLE
@@ -37,6 +38,7 @@ from methods.parts.outside import SCRATCH_VARIABLE
 ALWAYS_KEPT_MODEL_BYTES = 20 * 2**20
 CURVE_POINTS = 100
 PROGRESS_SECONDS = 0.2
+catalogue()  # Read once, before the runs are forked.
 
 
 def serve(connection: Connection, folder: Path) -> None:
@@ -46,7 +48,7 @@ def serve(connection: Connection, folder: Path) -> None:
     # For the programs that the method starts, and the libraries that are not loaded yet.
     os.environ.update({f"{pool}_NUM_THREADS": str(job.threads) for pool in ("OMP", "MKL", "OPENBLAS")})
     preloaded, own, imported = set(sys.modules), None, {}
-    if job.uses_torch:
+    if "torch" in job.libraries:
         keep_freed_memory()
     try:
         own = _found(job)
@@ -88,7 +90,7 @@ def execute(
     """
     check_applies(method, tasks[0], job.max_memory or memory_limit())
     device = "cpu"
-    if job.uses_torch or job.device == "cuda" or "torch" in sys.modules:
+    if "torch" in job.libraries or job.device == "cuda" or "torch" in sys.modules:
         from bench.runner.process import torch_device
 
         device = torch_device.prepare(job)

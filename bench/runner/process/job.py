@@ -21,8 +21,8 @@ class Job:
     keep_large_model: bool = False
     slot: int = 0
     """Runs in different slots take different GPUs."""
-    uses_torch: bool = False
-    """Whether its process starts with torch imported."""
+    libraries: tuple[str, ...] = ()
+    """The slow ones that its process starts with."""
     packed_class: bytes | None = None
     """The method's class, where no other process could import it."""
     shared_stage: str | None = None

@@ -31,8 +31,8 @@ class Launcher:
 
     def __init__(self) -> None:
         self._key = os.urandom(32)
-        self._supervisors: dict[bool, tuple[subprocess.Popen[bytes], str]] = {}
-        """Each with its address, by whether its runs use torch."""
+        self._supervisors: dict[tuple[str, ...], tuple[subprocess.Popen[bytes], str]] = {}
+        """Each with its address, by the libraries that its runs start with."""
         self._guard = threading.Lock()
 
     def run(
@@ -41,7 +41,7 @@ class Launcher:
         """Blocks until the run ends. Several threads may call it at once."""
         answer: Outcome | None = None
         try:
-            with Client(self.ready(job.uses_torch), authkey=self._key) as connection:
+            with Client(self.ready(job.libraries), authkey=self._key) as connection:
                 connection.send((job.timeout, job.max_memory))
                 connection.send(job)
                 connection.send_bytes(inputs.packed)
@@ -61,14 +61,14 @@ class Launcher:
                 return Outcome("failed", f"the process that supervises runs was lost ({error!r})")
         raise Abandoned
 
-    def ready(self, with_torch: bool) -> str:
+    def ready(self, libraries: tuple[str, ...]) -> str:
         """The address of a supervisor, which goes on to import what such runs need."""
         with self._guard:
-            if with_torch not in self._supervisors or self._supervisors[with_torch][0].poll() is not None:
-                self._supervisors[with_torch] = self._start(with_torch)
-            return self._supervisors[with_torch][1]
+            if libraries not in self._supervisors or self._supervisors[libraries][0].poll() is not None:
+                self._supervisors[libraries] = self._start(libraries)
+            return self._supervisors[libraries][1]
 
-    def _start(self, with_torch: bool) -> tuple[subprocess.Popen[bytes], str]:
+    def _start(self, libraries: tuple[str, ...]) -> tuple[subprocess.Popen[bytes], str]:
         # No pool of threads may exist before a run is forked; each run then sets its own number.
         environment = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "MKL", "OPENBLAS")}
         environment["PYTHONPATH"] = os.pathsep.join(path or "." for path in search_path())
@@ -85,7 +85,7 @@ class Launcher:
             **apart,
         )
         assert supervisor.stdin and supervisor.stdout
-        supervisor.stdin.write(pickle.dumps((self._key, with_torch)))
+        supervisor.stdin.write(pickle.dumps((self._key, libraries)))
         supervisor.stdin.flush()
         return supervisor, supervisor.stdout.readline().decode().strip()
 

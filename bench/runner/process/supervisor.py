@@ -24,11 +24,11 @@ from humanfriendly import format_size
 from bench.runner.process.child import LOG, adopt_orphans, child_main, kill
 from bench.runner.process.memory import MemoryWatch, family, memory_limit
 
-# The same for every grid, so that a run's memory does not depend on its company; runs that use torch have a
-# supervisor of their own. Importing these must compute nothing: a thread pool started before the fork
-# hangs the child.
+# The same for every grid, so that a run's memory does not depend on its company; runs that need other
+# libraries have a supervisor of their own. Importing these must start no pool of threads, which would hang
+# a forked child.
 PRELOAD = ["bench.runner.process.execute", "sklearn.cluster"]
-TORCH_PRELOAD = ["bench.runner.process.torch_device"]
+PREPARED = {"torch": "bench.runner.process.torch_device"}
 POLL_SECONDS = 0.05
 LOG_BYTES = 2**22
 LONGEST_SOCKET_FOLDER = 60
@@ -40,13 +40,13 @@ def main() -> None:
     # On Windows, a process that starts with this pipe as its standard input hangs while we wait to read it.
     orders = os.fdopen(os.dup(0), "rb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    key, with_torch = pickle.load(orders)
+    key, libraries = pickle.load(orders)
     adopt_orphans()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         if sys.platform != "win32" and len(os.fsencode(tempfile.gettempdir())) > LONGEST_SOCKET_FOLDER:
             tempfile.tempdir = "/tmp"
         try:
-            _prepare_starts([*TORCH_PRELOAD, *PRELOAD] if with_torch else PRELOAD)
+            _prepare_starts([*(PREPARED.get(name, name) for name in libraries), *PRELOAD])
             with Listener(authkey=key, backlog=64) as listener:
                 threading.Thread(target=_accept, args=(listener, scratch), daemon=True).start()
                 print(listener.address, flush=True)

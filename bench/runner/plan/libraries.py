@@ -1,4 +1,4 @@
-"""Whether a method's process should start with torch. It takes seconds to load, and must be seeded."""
+"""The slow libraries that a method needs. Its runs are forked from a process that has loaded them."""
 
 import re
 from functools import cache, lru_cache
@@ -11,6 +11,14 @@ from methods.catalogue import catalogue
 
 _NAME = rb"(torch|timm|open_clip|lightning|pytorch_lightning|methods\.[\w.]+)"
 _IMPORT = rb"(?:from|import) " + _NAME
+
+
+def libraries(found: FoundMethod) -> tuple[str, ...]:
+    """Torch, and the module of an estimator that the method adapts."""
+    names = ["torch"] if uses_torch(found) else []
+    if isinstance(estimator := getattr(found.cls, "estimator", None), str) and found.file is None:
+        names.append(estimator.partition(":")[0])
+    return tuple(names)
 
 
 @lru_cache
