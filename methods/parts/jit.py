@@ -6,7 +6,6 @@ Importing a file of kernels compiles them, or loads them from the user's cache. 
 
 import hashlib
 import inspect
-import os
 import tempfile
 from collections.abc import Callable
 from functools import cache
@@ -15,7 +14,8 @@ from typing import Annotated, Any, TypeVar, cast, get_args
 
 import numba
 import numpy as np
-from platformdirs import user_cache_path
+
+from methods.parts.cache_folder import cache_dir
 
 Vector = Annotated[np.ndarray, numba.float32[::1]]
 Matrix = Annotated[np.ndarray, numba.float32[:, ::1]]
@@ -37,8 +37,7 @@ def _cache_folder() -> str | None:
     """Named after all the kernels' source, since Numba does not notice a change in a callee's file."""
     here = Path(__file__)
     source = b"".join(path.read_bytes() for path in [here, *sorted(here.parents[1].glob("*/*kernels.py"))])
-    root = Path(os.environ.get("BENCH_CACHE_DIR") or user_cache_path("multiview-bench"))
-    folder = root / "kernels" / hashlib.sha256(source).hexdigest()[:16]
+    folder = cache_dir() / "kernels" / hashlib.sha256(source).hexdigest()[:16]
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()

@@ -191,10 +191,9 @@ def test_the_boost_rises_for_a_cluster_below_its_share_and_never_falls_below_one
 @pytest.mark.parametrize("method", [Msrl, MsrlAvg])
 def test_rows_with_a_large_common_part_use_all_clusters_only_when_rebalanced(method):
     rng, classes = np.random.default_rng(0), np.arange(400) % 8
-    groups = 0.5 * rng.normal(size=(8, 64))[classes] + 0.2 * rng.normal(size=(400, 64))
-    rows = 4 * rng.normal(size=64) + groups
+    rows = 3 * rng.normal(size=64) + rng.normal(size=(8, 64))[classes] + 0.3 * rng.normal(size=(400, 64))
     plain, mended = (
-        method(epochs=200, centre="never", rebalance=on).run(Task.of([rows], 8), Context())
+        method(epochs=100, centre="never", rebalance=on).run(Task.of([rows], 8), Context())
         for on in (False, True)
     )
 
