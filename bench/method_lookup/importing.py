@@ -65,7 +65,7 @@ def _lend(folder: Path) -> None:
     sys.path[:] = search_path()
     # A file in a user's own `methods/` imports its neighbours from that package.
     folders = [folder, folder.parent] if folder.name == "methods" else [folder]
-    sys.path += map(_LentFolder, folders)
+    sys.path += [_LentFolder(path) for path in folders]
     importlib.invalidate_caches()
 
 

@@ -47,11 +47,41 @@ def run(
     debug: bool = False,
     **data_options: Any,
 ) -> pd.DataFrame:
-    """Do what `python -m bench run` does, and return a row a run, with its `assignments`.
+    """Run methods on data sets, as `multiview-bench run` does. Stored runs are reused.
 
-    `methods` holds names, classes or instances, of `Method` or of scikit-learn clusterers.
-    `datasets` is anything that `bench.load` takes or gives, or a list of names, paths and loaded data
-    sets. Other keywords, such as `labels` and `data_dir`, go to `bench.load`.
+    Args:
+        methods: Names, paths, functions, classes or instances, of `Method` or of scikit-learn clusterers.
+        datasets: Anything that `bench.load` takes or gives, or a list of names, paths and loaded data sets.
+        suite: A named grid or its file, which `methods` and `datasets` narrow.
+        clusters: A number or "auto". By default it is the card's, or else the number of classes.
+        seeds: How many, counted from 0. The default is the suite's, or 3.
+        settings: Values by `method.setting`, or by `setting` for every method that has it.
+        vary: Lists of values to try, named as `settings` are.
+        corrupt: Rates by kind, such as `{"missing": [0.3, 0.5]}`.
+        effort: "quick" is a method's short schedule.
+        preset: Label-tuned settings for each data set, such as "paper".
+        precision: The number format of a network's products.
+        results: The folder in which runs are stored.
+        jobs: How many runs go at once.
+        threads: How many each run has.
+        device: "auto" takes a CUDA GPU if there is one.
+        timeout: Seconds for each run.
+        max_memory: Bytes for each run, or a text such as "8GB".
+        save_models: Keep models of over 20 MB too.
+        scheduler: The address of a Dask scheduler, whose workers then do the runs.
+        tracking_uri: An MLflow server to log to as well.
+        force: Run again what is stored.
+        debug: Run in this process, with printing and breakpoints, and store nothing.
+        **data_options: Keywords of `bench.load`, such as `labels` and `data_dir`.
+
+    Returns:
+        A row for each run, with its record and its `assignments` in the input's order.
+
+    Examples:
+        >>> import bench
+        >>> runs = bench.run("kmeans_concat", "breast_cancer", seeds=1, debug=True)
+        >>> runs.status[0], len(runs.assignments[0])
+        ('ok', 569)
     """
     if effort not in (None, "quick", "full") or precision not in ("float32", "bfloat16"):
         raise InputError(f"effort is quick or full, precision float32 or bfloat16; got {effort}, {precision}")

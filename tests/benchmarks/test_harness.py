@@ -58,6 +58,36 @@ def test_start_up_against_importing_scikit_learn(
     measure(f"{work} of {method} (wall)", contender, run, target=note)
 
 
+@wall
+@pytest.mark.parametrize(("method", "target"), [("kmeans_concat", 1.7), ("scm", 3.5)])
+@pytest.mark.parametrize("contender", ["ours", "import sklearn.cluster"])
+def test_the_first_result_in_a_new_folder(measure, tmp_path, method, target, contender):
+    grid = [
+        "run",
+        "--methods",
+        method,
+        *map(str, SMALL),
+        "--effort",
+        "quick",
+        "--json",
+        "--results",
+        tmp_path / "new",
+    ]
+    command = ["-m", "bench", *grid] if contender == "ours" else ["-c", f"{contender}; print(flush=True)"]
+    started = []
+
+    def first_line():
+        started.append(subprocess.Popen([sys.executable, *command], stdout=subprocess.PIPE))
+        assert started[0].stdout.readline()
+
+    note = "" if contender == "ours" else f"ours at most {target}x this"
+    measure(
+        f"the first result of {method} (wall)", contender, first_line, rounds=1, warm_up=False, target=note
+    )
+
+    started[0].communicate()
+
+
 @pytest.fixture(scope="module")
 def used_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("used")
