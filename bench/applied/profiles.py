@@ -1,138 +1,111 @@
-"""What the data says of a run's clusters, whatever method found them. It is stored with the assignments."""
-
-from collections.abc import Mapping
-from dataclasses import dataclass
+"""What the data says of some clusters, whatever method found them. A run stores it with its assignments."""
 
 import numpy as np
-from scipy import sparse
-from sklearn.utils.extmath import row_norms, safe_sparse_dot
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from bench.data.dataset import Dataset, Split
-from methods.view import Matrix, View, Views, nonzero
+from bench.store.record import ViewFacts
+from methods.base import Task
+from methods.parts.cluster_means import Centres
+from methods.parts.scalings import COUNTS_MIN_COLUMNS
+from methods.view import nonzero
 
-MARKERS = 20
+MARKERS = 10
+"""Of each cluster in each view."""
 TYPICAL_ROWS = 5
-CHUNK_CELLS = 2**22
 LEAST_SPREAD = 0.01
 """Of the feature's deviation over all rows: a feature that is constant on both sides has no spread."""
 
 
-@dataclass(frozen=True, eq=False)
-class Centres:
-    """The clusters' means in each view, in a space where the views count alike."""
-
-    means: list[np.ndarray]
-    """A cluster none of whose rows has the view gets the view's mean."""
-    counts: np.ndarray
-    """V x k: the rows behind each mean."""
-    variances: np.ndarray
-    """Each view's mean squared distance from its own mean."""
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        means = {f"centres/{number}": each for number, each in enumerate(self.means)}
-        return {"centres/counts": self.counts, "centres/variances": self.variances, **means}
-
-    @classmethod
-    def stored_in(cls, arrays: Mapping[str, np.ndarray]) -> "Centres":
-        counts = arrays["centres/counts"]
-        means = [arrays[f"centres/{number}"] for number in range(len(counts))]
-        return cls(means, counts, arrays["centres/variances"])
-
-    def squared(self, position: int, rows: Matrix) -> np.ndarray:
-        """From rows of one view to each mean, in units of the view's variance."""
-        means = self.means[position]
-        if isinstance(rows, np.ndarray):
-            rows, means = rows - means[0], means - means[0]
-        squared = row_norms(means, squared=True) - 2 * safe_sparse_dot(rows, means.T, dense_output=True)
-        return (squared + row_norms(rows, squared=True)[:, None]) / (self.variances[position] or np.inf)
-
-    def judge(self, split: Split, clusters: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each row's confidence and its squared distance a from its centre; and the views' support, k x V.
-
-        The confidence is b / (a + b), where b is the squared distance from the nearest other centre.
-        The support is the share of a cluster's rows that are nearest to its centre in that view alone.
-        """
-        present, k = _present(split), self.counts.shape[1]
-        confidence, distance = np.empty((2, len(clusters)))
-        agreeing = np.zeros(self.counts.shape)
-        for rows in _chunks(split.views, k):
-            own, has = clusters[rows], present[rows]
-            at, total = (np.arange(len(own)), own), np.zeros((len(own), k))
-            for position, view in enumerate(split.views):
-                squared = self.squared(position, view.matrix(rows, np.float64))
-                total += squared * has[:, [position]]
-                # As if the row were not in its own mean, or any view with many columns would agree.
-                size = self.counts[position, own]
-                squared[at] *= (size / np.maximum(size - 1, 1)) ** 2
-                squared[:, self.counts[position] == 0] = np.inf
-                agrees = has[:, position] & (squared.argmin(axis=1) == own) & (self.variances[position] > 0)
-                agreeing[position] += np.bincount(own, agrees, k)
-            total = np.maximum(total, 1e-12) / nonzero(has.sum(axis=1, keepdims=True))
-            distance[rows] = total[at]
-            total[at], total[:, self.counts.sum(axis=0) == 0] = np.inf, np.inf
-            confidence[rows] = 1 / (1 + distance[rows] / total.min(axis=1))
-        return confidence, distance, (agreeing / np.where(self.counts > 0, self.counts, np.nan)).T
+def task_of(split: Split, n_clusters: int = 0) -> Task:
+    return Task(
+        split.views, n_clusters, split.naming, np.empty(0) if split.present is None else split.present
+    )
 
 
 def profile(
-    data: Dataset, clusters: np.ndarray, n_clusters: int = 0
+    data: Dataset, clusters: np.ndarray, n_clusters: int = 0, centres: Centres | None = None
 ) -> tuple[dict[str, np.ndarray], Centres]:
-    """The arrays of a run's profile, and the centres that judge new rows."""
-    split, k = data.scored, max(n_clusters, int(clusters.max()) + 1)
-    contrasts = [_contrast(view, has, clusters, k) for view, has in zip(split.views, _present(split).T)]
-    means, counts, variances, effects = zip(*contrasts)
-    centres = Centres(list(means), np.array(counts), np.array(variances))
-    confidence, distance, support = centres.judge(split, clusters)
-    headers = {facts.name: facts.columns for facts in data.view_facts}
-    names = [
-        (view.name, str(name)) for view in split.views for name in headers.get(view.name) or range(view.width)
-    ]
-    effect = np.hstack(effects)
-    markers = np.unique(np.argsort(-np.abs(effect), axis=1, kind="stable")[:, :MARKERS])
+    """The arrays of the scored rows' profile, and the centres that judge new rows."""
+    task = task_of(data.scored, n_clusters)
+    centres = centres or Centres.of(task, clusters)
+    confidence, distance, support = _judge(centres, task, clusters)
     by_distance = np.lexsort((distance, clusters))
     places = np.arange(len(clusters)) - np.searchsorted(clusters[by_distance], clusters[by_distance])
+    features, effects = _markers(data, task, clusters, centres)
     arrays = {
-        "profile/features": np.array([names[column] for column in markers]),
-        "profile/effects": effect[:, markers].astype(np.float32),
-        "profile/views": np.array([view.name for view in split.views]),
+        "profile/features": features,
+        "profile/effects": effects,
+        "profile/views": np.array([view.name for view in task.views]),
         "profile/support": support,
         "profile/typical": by_distance[places < TYPICAL_ROWS],
-        "profile/confidence": confidence.astype(np.float32),
+        "profile/confidence": confidence,
     }
     return arrays, centres
 
 
-def _contrast(
-    view: View, has: np.ndarray, clusters: np.ndarray, k: int
-) -> tuple[np.ndarray, np.ndarray, float, np.ndarray]:
-    """The clusters' means and counts, the view's variance, and Cohen's d of each cluster against the rest."""
-    view, clusters = view.take(np.flatnonzero(has)), clusters[has]
-    counts, n = np.bincount(clusters, minlength=k), max(len(clusters), 1)
-    # About one of the rows, moments keep their digits, and a constant column's are exactly 0.
-    origin = view.matrix(slice(1), np.float64)
-    origin = origin.sum(axis=0) if isinstance(origin, np.ndarray) else np.zeros(view.width)
-    sums, squares = np.zeros((k, view.width)), np.zeros(view.width)
-    for rows in _chunks([view], k):
-        block, own = view.matrix(rows, np.float64), clusters[rows]
-        block = block - origin if isinstance(block, np.ndarray) else block
-        members = sparse.csr_array((np.ones(len(own)), (own, np.arange(len(own)))), (k, len(own)))
-        sums += safe_sparse_dot(members, block, dense_output=True)
-        squares += (block * block).sum(axis=0)
-    mean, inside, outside = sums.sum(axis=0) / n, counts[:, None], n - counts[:, None]
-    scatter = squares - n * mean**2
-    scatter[scatter < 1e-12 * squares] = 0
-    means = np.where(inside > 0, sums / nonzero(inside), mean)
-    difference = (means - mean) * n / nonzero(outside)
+def _judge(centres: Centres, task: Task, clusters: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's confidence and its distance from its centre; and the views' support, k x V.
+
+    The support is the share of a cluster's rows that are nearest to its centre in that view alone.
+    """
+    confidence, distance = np.empty((2, len(clusters)), np.float32)
+    agrees = np.empty(task.present.shape, bool)
+    for rows, squared in centres.distances(task):
+        own, has = clusters[rows], task.present[rows]
+        at = slice(None), np.arange(len(own)), own
+        confidence[rows] = centres.margin(squared, own)
+        distance[rows] = squared[at].sum(axis=0) / nonzero(has.sum(axis=1))
+        # As if the row were not in its own mean, or any view with many columns would agree.
+        size = centres.counts[:, own]
+        squared[at] *= (size / np.maximum(size - 1, 1)) ** 2
+        nearest = np.where(centres.counts[:, None] > 0, squared, np.inf).argmin(axis=2)
+        agrees[rows] = has & (nearest == own).T & (centres.variances > 0)
+    agreeing = np.array([np.bincount(clusters, each, centres.counts.shape[1]) for each in agrees.T])
+    return confidence, distance, (agreeing / np.where(centres.counts > 0, centres.counts, np.nan)).T
+
+
+def _markers(
+    data: Dataset, task: Task, clusters: np.ndarray, centres: Centres
+) -> tuple[np.ndarray, np.ndarray]:
+    """The (view, feature) of every cluster's strongest features, and their effects as k x features."""
+    views = [view.measured for view in task.views]
+    if any(measured is not view for measured, view in zip(views, task.views)):
+        centres = Centres.of(Task(views, task.n_clusters, present=task.present), clusters)
+    described = {facts.name: facts for facts in data.view_facts}
+    # A backbone's features have no meaning that a reader could use, and would crowd out those that do.
+    learned = {facts.name for facts in data.view_facts if facts.backbone}
+    features, effects = [], []
+    for view, *moments in zip(views, centres.means, centres.counts, centres.scatters):
+        if view.name in learned and len(learned) < len(views):
+            continue
+        effect, facts = _cohens_d(*moments), described.get(view.name)
+        names = (facts and facts.columns) or range(view.width)
+        if facts:
+            effect[:, _stop_words(facts, view.name in data.encodings)] = 0
+        strongest = np.unique(np.argsort(-np.abs(effect), axis=1, kind="stable")[:, :MARKERS])
+        features += [(view.name, str(names[column])) for column in strongest]
+        effects.append(effect[:, strongest])
+    return np.array(features), np.hstack(effects).astype(np.float32)
+
+
+def _cohens_d(means: np.ndarray, counts: np.ndarray, scatter: np.ndarray) -> np.ndarray:
+    """Of each cluster against the rest."""
+    n, inside = max(counts.sum(), 1), counts[:, None]
+    outside = n - inside
+    difference = np.where(inside > 0, means - counts @ means / n, 0) * n / nonzero(outside)
     pooled = (scatter - difference**2 * inside * outside / n) / max(n - 2, 1)
     spread = np.sqrt(np.maximum(pooled, LEAST_SPREAD**2 * scatter / n))
-    effects = np.divide(difference, spread, out=np.zeros_like(difference), where=spread > 0)
-    return means + origin, counts, float(scatter.sum() / n), effects
+    return np.divide(difference, spread, out=np.zeros_like(difference), where=(spread > 0) & (outside > 0))
 
 
-def _present(split: Split) -> np.ndarray:
-    return np.ones((len(split), len(split.views)), bool) if split.present is None else split.present
-
-
-def _chunks(views: Views, k: int) -> list[slice]:
-    size = max(CHUNK_CELLS // (k + sum(view.width for view in views if not view.is_sparse)), 1)
-    return [slice(start, start + size) for start in range(0, len(views[0]), size)]
+def _stop_words(facts: ViewFacts, encoded: bool) -> list[int]:
+    """Among the words of encoded text, named `column:word`, or the columns of a table of word counts."""
+    if not (encoded or (facts.scaling == "unit_rows" and facts.width >= COUNTS_MIN_COLUMNS)):
+        return []
+    parts = (name.rpartition(":") for name in facts.columns or ())
+    return [
+        at
+        for at, (_, colon, word) in enumerate(parts)
+        if word in ENGLISH_STOP_WORDS and (colon or not encoded)
+    ]

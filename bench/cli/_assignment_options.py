@@ -1,15 +1,19 @@
-"""What `export`, `predict` and `explain` share: the choice of runs, and the CSV file."""
+"""What `cluster`, `export`, `predict` and `explain` share: the choice of runs, and their output."""
 
 import argparse
+import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from bench.cli._options import add_results, names
+from bench.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def add_assignment_options(parser: argparse.ArgumentParser) -> None:
@@ -30,16 +34,35 @@ def add_stale(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--stale", action="store_true", help="also runs of other revisions and contents")
 
 
-def write(frames: Iterable["pd.DataFrame"], output: Path | None, lines: str = "assignments") -> None:
-    from bench.applied.assignments import write_csv
-    from bench.errors import InputError
-    from bench.files import atomic
+def add_device(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", choices=["auto", "cpu", "cuda"], help="default: auto")
 
-    if output is None:
+
+def check_csv(path: Path | None) -> None:
+    """Call it before the work."""
+    from bench.outputs import check_outputs
+
+    if path and path.suffix.lower() != ".csv":
+        raise InputError(f"--output writes CSV, so its name must end in .csv; got {path}")
+    check_outputs([path.expanduser()] if path else [])
+
+
+def write(frames: Iterable["pd.DataFrame"], path: Path | None, lines: str = "assignments") -> None:
+    from bench.applied.csv_files import csv_text, write_csv
+    from bench.outputs import output
+
+    if path is not None:
+        with output(path.expanduser()) as stream:
+            count = write_csv(frames, stream)
+        print(f"Wrote {count:,} {lines} to {path}.", file=sys.stderr)
+    elif sys.stdout.isatty():
+        for number, frame in enumerate(frames):
+            show(csv_text(frame, header=not number).split("\n")[:-1])
+    else:
         write_csv(frames, sys.stdout.buffer)
-        return
-    if output.suffix.lower() != ".csv":
-        raise InputError(f"--output writes CSV, so its name must end in .csv; got {output}")
-    with atomic(output.expanduser()) as stream:
-        count = write_csv(frames, stream)
-    print(f"Wrote {count:,} {lines} to {output}.", file=sys.stderr)
+
+
+def show(lines: Iterable[str], stream: TextIO | None = None) -> None:
+    """Print with control characters spelt out, since names in the data could otherwise command a terminal."""
+    for line in lines:
+        print(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], line), file=stream)

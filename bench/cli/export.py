@@ -2,7 +2,7 @@
 
 import argparse
 
-from bench.cli._assignment_options import add_assignment_options, add_confidence, add_stale, write
+from bench.cli._assignment_options import add_assignment_options, add_confidence, add_stale, check_csv, write
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,9 +12,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from bench.applied.assignments import chosen_runs, stored_assignments
+    from bench.applied.stored import chosen_runs, export
+    from bench.heartbeat import working
     from bench.store.folder import Store
 
-    runs = chosen_runs(args.results, args.methods, args.datasets, args.seed, args.clusters, args.stale)
-    write(stored_assignments(Store(args.results), runs, args.confidence), args.output)
+    check_csv(args.output)
+    with working("Exporting"):
+        runs = chosen_runs(args.results, args.methods, args.datasets, args.seed, args.clusters, args.stale)
+        store = Store(args.results)
+        write((run.named(export(store, run.record, args.confidence)) for run in runs), args.output)
     return 0

@@ -1,32 +1,40 @@
-"""Assign new rows or images to the clusters of stored runs."""
+"""Assign new rows or images to the clusters of a saved model, or of stored runs."""
 
 import argparse
 from pathlib import Path
 
-from bench.cli._assignment_options import add_assignment_options, add_confidence, write
+from bench.cli._assignment_options import add_assignment_options, add_confidence, add_device, check_csv, write
 from bench.cli._data_options import add_file_options, data_options
-from bench.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="PATH", help="the new rows, laid out as the fitted data was")
+    parser.add_argument("--model", type=Path, metavar="FILE", help="from `cluster`, in place of --results")
     add_assignment_options(parser)
     add_confidence(parser)
-    parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
+    add_device(parser)
     add_file_options(parser)
+    parser.epilog = (
+        "A method of your own that is not installed runs only if --methods names its file.py:Class."
+    )
 
 
 def main(args: argparse.Namespace) -> int:
-    from bench.applied.assignments import chosen_runs
-    from bench.applied.prediction import predictions
-    from bench.data.locate.paths import data_files
-    from bench.store.folder import Store
+    from bench.heartbeat import working
 
-    source = Path(args.source).resolve()
-    if args.output and args.output.resolve() in (data_files(source) if source.is_dir() else [source]):
-        raise InputError(f"--output {args.output} would overwrite the input")
-    runs = chosen_runs(args.results, args.methods, args.datasets, args.seed, args.clusters)
-    write(
-        predictions(args.source, Store(args.results), runs, data_options(args), args.confidence), args.output
-    )
+    check_csv(args.output)
+    with working("Predicting"):
+        from bench.applied.prediction import predict
+
+        runs = {
+            "methods": args.methods,
+            "dataset": args.datasets,
+            "seed": args.seed,
+            "clusters": args.clusters,
+        }
+        options = data_options(args)
+        table = predict(
+            args.source, args.results, model=args.model, confidence=args.confidence, **runs, **options
+        )
+        write([table], args.output)
     return 0

@@ -4,14 +4,14 @@ import pytest
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
+from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
 
 import bench
-from bench.store.folder import Store
-from methods.base import Context, Task
 from methods.concord import Concord
 from methods.estimator import ConcordClustering, MultiviewClustering
 from methods.kmeans import ConcatKMeans
@@ -38,14 +38,61 @@ def test_a_clone_has_the_same_parameters_and_gives_the_same_labels(fitted):
     np.testing.assert_array_equal(twin.predict(TRAIN), fitted.labels_)
 
 
-def test_without_scaling_it_is_the_method_with_the_same_settings_and_seed():
-    views = list(np.random.default_rng(0).normal(size=(1, 80, 5)))
-    estimator = ConcordClustering(3, scaling="none", random_state=5).set_params(neighbours=4)
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "estimator", [MultiviewClustering("kmeans_concat", 3), ConcordClustering(3, starts=1, rounds=1, swaps=0)]
+)
+def test_it_passes_scikit_learns_checks(estimator):
+    # These two take whatever has `predict_proba` for a classifier, and read tags that no clusterer has.
+    for_classifiers = ["check_estimator_sparse_array", "check_estimator_sparse_matrix"]
 
-    assert ConcordClustering().get_params().items() >= Concord().model_dump().items()
-    np.testing.assert_array_equal(
-        estimator.fit_predict(views), Concord(neighbours=4).run(Task.of(views, 3), Context(5)).labels
+    results = check_estimator(estimator, on_skip=None, on_fail=None)
+
+    failed = {each["check_name"]: each["exception"] for each in results if each["status"] == "failed"}
+    assert list(failed) == (for_classifiers if hasattr(estimator, "predict_proba") else [])
+    assert all("multi_class" in str(error.__cause__) for error in failed.values()) and len(results) > 45
+
+
+def test_one_sparse_matrix_has_memberships():
+    counts = sparse.coo_array(np.maximum(POINTS, 0))
+    estimator = ConcordClustering(3, random_state=0).fit(counts)
+
+    assert estimator.predict_proba(counts).argmax(axis=1).tolist() == estimator.labels_.tolist()
+
+
+def test_settings_are_nested_parameters_and_leave_what_was_given_unchanged():
+    settings, method = {"rounds": 3}, Concord(neighbours=4)
+    estimator = MultiviewClustering(method, settings=settings).set_params(method__starts=2, settings__swaps=1)
+
+    wanted = Concord(neighbours=4, rounds=3, starts=2, swaps=1)
+    assert (
+        clone(estimator).get_params().items() >= {f"method__{name}": value for name, value in wanted}.items()
     )
+    assert settings == {"rounds": 3} and ConcordClustering().get_params().items() >= dict(Concord()).items()
+    with pytest.raises(ValueError, match="did you mean neighbours"):
+        estimator.set_params(method__neighbors=3)
+
+
+def test_transform_is_each_views_principal_components_with_a_total_variance_of_one(fitted):
+    scaled = StandardScaler().fit(TRAIN[1])
+    pca = PCA().fit(scaled.transform(TRAIN[1]))
+    expected = pca.transform(scaled.transform(NEW[1])) / pca.explained_variance_.sum() ** 0.5
+
+    np.testing.assert_allclose(np.abs(fitted.transform(X=NEW)[:, 6:]), np.abs(expected), atol=1e-3)
+    assert np.isfinite(fitted.transform({"view1": NEW[0]})).all()
+
+
+def test_anndata_and_mudata_give_the_clusters_of_their_views():
+    anndata, mudata = pytest.importorskip("anndata"), pytest.importorskip("mudata")
+    left, right = (
+        anndata.AnnData(pd.DataFrame(view).rename(index="c{}".format, columns=f"{name}{{}}".format))
+        for view, name in zip(TRAIN, "ab")
+    )
+    estimator = MultiviewClustering("kmeans_concat", 3, random_state=0)
+
+    for cells, views in ((left, TRAIN[0]), (mudata.MuData({"left": left, "right": right}), TRAIN)):
+        labels = estimator.fit_predict(views)
+        assert estimator.fit(X=cells).labels_.tolist() == estimator.predict(cells).tolist() == labels.tolist()
 
 
 def test_probabilities_sum_to_one_pick_the_prediction_and_ignore_the_other_rows(fitted):
@@ -74,20 +121,15 @@ def test_leaving_a_view_out_is_a_warning(fitted):
 @pytest.mark.parametrize(
     ("views", "parameters", "cause"),
     [
-        ([np.where(POINTS > 9, np.nan, POINTS)], {}, "view1 contains NaN in part of row"),
-        (
-            [pd.DataFrame(TRAIN[0]), pd.DataFrame(TRAIN[1], range(1, 121))],
-            {},
-            "2 rows, such as 0, are in only one",
-        ),
-        ([pd.DataFrame(TRAIN[0]), pd.DataFrame(TRAIN[1])[::-1], TRAIN[0]], {}, "could follow either"),
-        ([pd.DataFrame(TRAIN[0]), pd.DataFrame(TRAIN[1], [0] * 120)], {}, "has repeats"),
-        ([], {}, "one or more views"),
-        ([TRAIN[0], NEW[0]], {}, r"equal row counts, but have \[120, 60\]"),
-        ([TRAIN[0], TRAIN[1] * np.nan], {}, "view2 contains NaN"),
-        (TRAIN, {"n_clusters": 121}, "n_clusters == 121"),
+        ([np.where(POINTS > 9, np.nan, POINTS)], {}, "view1 has no value or NaN in row 1"),
+        ([pd.DataFrame(TRAIN[0]), pd.DataFrame(TRAIN[1])[::-1], TRAIN[0]], {}, "view3 has no ids"),
+        ([pd.DataFrame(TRAIN[0]), pd.DataFrame(TRAIN[1], [0] * 120)], {}, "duplicate id"),
+        ([], {}, "no views"),
+        ([TRAIN[0], NEW[0]], {}, "view1 has 120, view2 has 60"),
+        ([TRAIN[0], TRAIN[1] * np.nan], {}, "no row is in two views"),
+        (TRAIN, {"n_clusters": 121}, "120 rows, not 121"),
         (TRAIN, {"neighbours": 0}, "neighbours"),
-        (TRAIN, {"scaling": "unit"}, "scaling must be"),
+        (TRAIN, {"scaling": "unit"}, "unknown scaling"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(views, parameters, cause):
@@ -98,7 +140,7 @@ def test_bad_input_is_refused_with_its_cause(views, parameters, cause):
 def test_predict_needs_a_fit_and_the_views_of_that_fit(fitted):
     with pytest.raises(NotFittedError):
         ConcordClustering().predict(NEW)
-    with pytest.raises(ValueError, match=r"have \[6\] columns, but those of the fit had \[6, 6\]"):
+    with pytest.raises(ValueError, match="give them all"):
         fitted.predict(NEW[:1])
 
 
@@ -116,7 +158,7 @@ def test_frames_are_matched_by_index_column_name_and_key(estimator):
         "left": left.sample(frac=1, random_state=0),
     }
     np.testing.assert_array_equal(estimator.predict(shuffled), labels)
-    with pytest.raises(ValueError, match="left lacks the column 'c'"):
+    with pytest.raises(ValueError, match="lacks the column 'c'"):
         estimator.predict([left.drop(columns="c"), right])
 
 
@@ -138,14 +180,15 @@ def test_one_matrix_goes_through_a_pipeline(method):
     assert adjusted_rand_score(CLASSES, labels) == 1
 
 
-def test_a_seed_gives_the_clusters_of_the_runners_run(tmp_path):
-    views = list(np.random.default_rng(0).normal(size=(2, 80, 5)))
-    bench.run("lmvsc", bench.load(views), clusters=4, seeds=1, effort="quick", results=tmp_path, threads=1)
-    store = Store(tmp_path)
+def test_frames_that_share_only_some_rows_are_joined_as_load_joins_them():
+    left, right = (pd.DataFrame(view, [f"r{row}" for row in range(120)]) for view in TRAIN)
+    views = {"left": left[:100], "right": right[20:][::-1]}
 
-    labels = MultiviewClustering("lmvsc", 4, effort="quick", random_state=0).fit_predict(views)
+    estimator = MultiviewClustering("kmeans_concat", 3, random_state=0).fit(views)
 
-    np.testing.assert_array_equal(labels, store.arrays(store.records()[0].id)["assignments"])
+    table = bench.cluster(views, method="kmeans_concat", clusters=3).table
+    assert len(table) == 120 and table["id"].tolist() == estimator.ids_.tolist()
+    assert table["cluster"].tolist() == estimator.labels_.tolist()
 
 
 def test_what_a_method_cannot_do_is_not_offered_or_is_refused():

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.metrics.cluster import contingency_matrix
 
 import bench
-from bench.applied.explanation import stability
+from bench.applied.explanation import Explanation, stability
 from bench.applied.profiles import profile
 from bench.cli import main
 
@@ -35,7 +35,8 @@ def test_a_profile_by_hand():
 
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
 def test_effects_are_cohens_d_whatever_the_chunks_and_without_empty_clusters(store, monkeypatch):
-    monkeypatch.setattr("bench.applied.profiles.CHUNK_CELLS", 100)
+    monkeypatch.setattr("methods.parts.cluster_means.CHUNK_CELLS", 1)
+    monkeypatch.setattr("methods.parts.cluster_means.FEWEST_CHUNK_ROWS", 7)
     values = np.random.default_rng(0).poisson(1 + GROUPS[:, None], (N, 4)).astype(float)
     inside, outside = values[GROUPS == 2], values[GROUPS != 2]
     pooled = (29 * inside.var(axis=0, ddof=1) + 59 * outside.var(axis=0, ddof=1)) / 88
@@ -66,9 +67,24 @@ def test_rows_that_lack_a_view_do_not_count_as_zeros_in_it():
 
 
 def test_stability_by_hand():
-    repeats = [np.array([1, 1, 1, 0, 0]), np.array([0, 0, 1, 1, 1])]
+    clusters = np.array([0, 0, 0, 1, 1])
+    pairs = [(clusters, np.array([1, 1, 1, 0, 0])), (clusters, np.array([0, 0, 1, 1, 1]))]
 
-    np.testing.assert_allclose(stability(np.array([0, 0, 0, 1, 1]), repeats), [(1 + 2 / 3) / 2] * 2)
+    np.testing.assert_allclose(stability(pairs), [(1 + 2 / 3) / 2] * 2)
+    # A part without rows of a cluster says nothing of that cluster.
+    np.testing.assert_allclose(stability([*pairs, (clusters[3:], np.array([0, 1]))]), [5 / 6, 13 / 18])
+
+
+def test_stop_words_are_no_markers_but_categories_and_columns_of_such_names_are():
+    topics = ["the oak table", "with soft cushion", "for bright lamp"]
+    items = pd.DataFrame({"text": [f"{topics[group]} w{row}" for row, group in enumerate(GROUPS)]})
+    items["side"], items["back"] = np.array(["top", "front", "none of it"])[GROUPS], GROUPS + 0.5
+
+    arrays = profile(bench.load(items, encode="auto", labels="none"), GROUPS)[0]
+    features = set(Explanation.of(arrays, GROUPS).findings()["feature"])
+
+    assert {"text:oak", "text:lamp", "side=top", "back"} <= features
+    assert not {"text:the", "text:with", "text:for"} & features
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +93,7 @@ def cohort(tmp_path_factory):
     blood = pd.DataFrame(rng.normal(size=(N, 3)), IDS, ["iron", "=sugar", "salt"]).rename_axis("id")
     blood["iron"] += 12 * (GROUPS == 0)
     blood["=sugar"] -= 12 * (GROUPS == 1)
-    scans = pd.DataFrame(rng.normal(size=(N, 2)), IDS, ["volume", "density"]).rename_axis("id")
+    scans = pd.DataFrame(rng.normal(size=(N, 2)), IDS, ["volume", "density\x1b[2J"]).rename_axis("id")
     scans["volume"] += 12 * (GROUPS == 2)
     (home / "cohort").mkdir()
     blood.to_csv(home / "cohort" / "blood.csv")
@@ -97,6 +113,7 @@ def command(cohort, capfd):
     return call
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["concord", "spectral_concat"])
 def test_explain_names_each_clusters_planted_feature_first(command, method):
     clusters = command("export", "--methods", method, "--seed", 1)[0]["cluster"]
@@ -109,8 +126,10 @@ def test_explain_names_each_clusters_planted_feature_first(command, method):
     assert first["view"].tolist() == ["blood", "blood", "scans"]
     assert np.sign(first["effect"]).tolist() == [1, -1, 1]
     assert account.count("30 rows (33%), stability 1.00") == 3 and "typical rows: p" in account
+    assert "\x1b" not in account and "density\\x1b[2J" in account
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["kmeans_concat", "concord"])
 def test_predict_gives_fitted_rows_the_confidence_of_the_export(command, cohort, method):
     options = "--methods", method, "--seed", 0, "--confidence"
@@ -121,6 +140,7 @@ def test_predict_gives_fitted_rows_the_confidence_of_the_export(command, cohort,
     pd.testing.assert_frame_equal(predicted, exported, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_new_rows_that_lack_a_view_are_assigned(command, cohort):
     fitted = command("export", "--methods", "kmeans_concat", "--seed", 0)[0]["cluster"]
     blood = pd.read_csv(cohort / "cohort" / "blood.csv")
@@ -132,15 +152,14 @@ def test_new_rows_that_lack_a_view_are_assigned(command, cohort):
     assert found["cluster"].tolist() == fitted.tolist() and found["confidence"].min() > 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "dataset"), [("concord", "tcga_breast"), ("concord", "hw"), ("kmeans_concat", "hw")]
 )
-def test_confidence_ranks_right_rows_above_wrong_ones(real_data, tmp_path, method, dataset):
+def test_confidence_ranks_right_rows_above_wrong_ones(real_data, method, dataset):
     data = bench.load(dataset, data_dir=real_data)
-    bench.run(method, data, seeds=1, results=tmp_path, threads=1)
-    main(["export", "--confidence", "--results", str(tmp_path), "--output", str(tmp_path / "out.csv")])
-    table, labels = pd.read_csv(tmp_path / "out.csv"), data.train.labels
+    found, labels = bench.cluster(data, method=method, clusters=len(data.class_names)), data.train.labels
 
-    classes = linear_sum_assignment(contingency_matrix(table["cluster"], labels), maximize=True)[1]
+    classes = linear_sum_assignment(contingency_matrix(found.labels, labels), maximize=True)[1]
 
-    assert roc_auc_score(classes[table["cluster"]] == labels, table["confidence"]) >= 0.8
+    assert roc_auc_score(classes[found.labels] == labels, found.confidence) >= 0.8

@@ -11,8 +11,10 @@ from sklearn.metrics import adjusted_rand_score
 
 import bench
 from bench.cli import main
+from bench.outputs import write_output
 from tests.data.samples import CLASSES, IDS, A, B, N, frame
 
+pytestmark = pytest.mark.slow
 FIRST, SECOND = frame(A, "a", IDS), frame(B, "b", IDS)
 
 
@@ -109,7 +111,7 @@ def test_new_rows_may_come_in_another_form(results, fitted, tmp_path, count):
 
 
 def test_what_cannot_be_assigned_is_refused_and_an_earlier_output_is_kept(command, tmp_path):
-    (output := tmp_path / "out.csv").write_text("earlier")
+    write_output(output := tmp_path / "out.csv", "earlier")
 
     def refused(first, *options):
         new = write_views(tmp_path / "new", first, SECOND)
@@ -121,7 +123,31 @@ def test_what_cannot_be_assigned_is_refused_and_an_earlier_output_is_kept(comman
     assert "row 2, column 'a1'" in refused(FIRST.assign(a1=None))
     assert "not inductive" in refused(FIRST, "--methods", "spectral_concat")
     assert "has 0, 1" in refused(FIRST, "--seed", 7)
-    assert "overwrite" in refused(FIRST, "--output", tmp_path / "new" / "a.csv")
+    assert "will not replace" in refused(FIRST, "--output", tmp_path / "new" / "a.csv")
     (tmp_path / "photo.png").touch()
     assert "holds images" in command("predict", tmp_path / "photo.png")[1]
     assert "not a results folder" in command("export", folder=tmp_path)[1]
+
+
+@pytest.mark.parametrize("name", ["export", "explain", "predict"])
+def test_only_our_own_output_is_replaced_and_that_is_checked_before_the_work(
+    command, results, tmp_path, name
+):
+    (theirs := tmp_path / "theirs.csv").write_text("mine")
+    arguments = [name, write_views(tmp_path / "new", FIRST, SECOND)] if name == "predict" else [name]
+
+    status, message = command(*arguments, "--output", theirs, folder=tmp_path / "no results")
+
+    assert (status, theirs.read_text()) == (2, "mine") and "theirs.csv" in message
+    for _ in range(2):
+        assert (
+            main([*map(str, arguments), "--results", str(results), "--output", str(tmp_path / "o.csv")]) == 0
+        )
+
+
+def test_a_folder_whose_models_need_no_rows_holds_none(results):
+    scaled = np.asarray(bench.load([A, B]).views["view1"])[0, 0]
+
+    for path in results.rglob("*.npz"):
+        with np.load(path) as arrays:
+            assert not [name for name, array in arrays.items() if array.dtype.kind == "f" and scaled in array]

@@ -1,0 +1,70 @@
+"""Cluster one data set, and write the clusters, their markers, a page and a model."""
+
+import argparse
+from pathlib import Path
+
+from bench.cli._assignment_options import add_device, show
+from bench.cli._data_options import add_data_options, data_options
+from bench.cli._options import add_settings, cluster_count, names
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", metavar="PATH", help="a file, a folder, a card or the name of a data set")
+    add(
+        "--output",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="a folder; or X.h5ad or X.h5mu for annotated cells, X.csv for clusters, X.npz for the model",
+    )
+    add("--method", default="concord", help="a name or file.py:Class; default: %(default)s")
+    add("--clusters", type=cluster_count, metavar="K|auto", help="default: the card's number, else auto")
+    add("--seed", type=int, default=0, help="default: %(default)s")
+    add_settings(parser)
+    add("--alternatives", type=int, default=2, metavar="N", help="other groupings to give; default: 2")
+    add("--refits", type=int, default=2, metavar="N", help="fits that measure stability; default: 2")
+    add("--survival", type=names, metavar="TIME,EVENT", help="two annotations, if their names do not tell")
+    add_device(parser)
+    add_data_options(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    from bench.applied.associations import EFFECTS, ROW_TOTAL
+    from bench.applied.clustering import cluster
+    from bench.applied.saving import CELL_FILES, check_destination
+    from bench.heartbeat import working
+
+    source, output = Path(args.source).expanduser(), args.output.expanduser()
+    if to_cells := output.suffix.lower() in CELL_FILES:
+        from bench.data.annotated import check_annotated, write_annotated
+
+        check_annotated(source, output)
+    else:
+        check_destination(output)
+    found = cluster(
+        args.source,
+        method=args.method,
+        clusters=args.clusters,
+        seed=args.seed,
+        settings=dict(args.set),
+        alternatives=0 if to_cells else args.alternatives,
+        survival=args.survival,
+        **data_options(args),
+    )
+    with working(f"Writing {output}"):
+        if to_cells:
+            write_annotated(found.data, source, output, found.labels, found.confidence, found.embedding)
+        else:
+            found.save(output, args.refits)
+    sure = found.associations.query("p < 0.05")
+    tested = [
+        f"  {name}: {EFFECTS[test]} {effect:.2f}, p {f'= {p:.1g}' if p else '< 1e-300'}"
+        for name, test, effect, p in sure.itertuples(index=False)
+        if not name.startswith(ROW_TOTAL)
+    ]
+    lines = [found.summary, *found.explanation.account(found.data.train.ids)]
+    if tested:
+        lines += ["", "The clusters go with these; if one is a batch, take it out with --batch:", *tested[:5]]
+    show([*lines, "", f"Open {output / 'index.html'}" if output.is_dir() else f"Wrote {output}"])
+    return 0
