@@ -4,11 +4,13 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from methods.view import Scaling, View, Views, matrix_chunks, nonzero, row_chunks
+from methods.view import CHUNK_CELLS, Scaling, View, Views, matrix_chunks, nonzero
 
 COUNTS_MIN_COLUMNS = 100
 COUNTS_MAX_FILL = 0.25
 ALWAYS_COUNTS_COLUMNS = 1000
+CACHED_CELLS = 2**16
+"""Chunks of this size stay in the processor's cache over several passes."""
 
 
 def is_count_like(view: View) -> bool:
@@ -29,8 +31,9 @@ def is_count_like(view: View) -> bool:
 
 
 def _exact_chunks(view: View) -> Iterator[np.ndarray]:
-    for rows in row_chunks([view]):
-        block = view.matrix(rows, np.float64)
+    size = max(CACHED_CELLS // view.width, min(CHUNK_CELLS // view.width, 32), 1)
+    for start in range(0, len(view), size):
+        block = view.matrix(slice(start, start + size), np.float64)
         yield block if isinstance(block, np.ndarray) else block.toarray()
 
 

@@ -30,5 +30,9 @@ def medians(view: View) -> np.ndarray:
     # A column that is mostly zeros need not be made dense to know its median.
     columns = np.flatnonzero(2 * (values != 0).sum(axis=0) >= len(view))
     block = values[:, columns] if isinstance(values, np.ndarray) else values[:, columns].toarray()
-    found[columns] = np.ma.median(np.ma.masked_invalid(block), axis=0).filled(0) if columns.size else 0
-    return found
+    # Sorting puts NaN last, and is much quicker than NumPy's medians that skip it.
+    ordered = np.ascontiguousarray(block.T)
+    ordered.sort(axis=1)
+    counts, each = (~np.isnan(ordered)).sum(axis=1), np.arange(len(columns))
+    found[columns] = (ordered[each, (counts - 1) // 2] + ordered[each, counts // 2]) / 2
+    return np.nan_to_num(found)
