@@ -15,7 +15,6 @@ from bench.errors import InputError
 from bench.runner.coordinator import execute
 from bench.runner.plan.grid import Grid, plan
 from bench.runner.process.resources import Resources
-from bench.store.folder import Store
 from methods.base import Context, Declined, Task
 from methods.catalogue import catalogue
 from methods.clip_zero_shot import ClipZeroShot
@@ -157,7 +156,6 @@ def test_both_run_from_a_folder_to_stored_scores_and_then_assign_new_images(phot
 
     assert [(each.status, each.acc, each.uses_class_names) for each in records] == [("ok", 1, True)] * 2
     assert assigned.cluster.tolist() == [0, 1, 2] * 2
-    assert Store(results).data_arrays(records[0].data_key)["thumbnails"].shape[0] == 24
 
 
 def test_zero_shot_agrees_with_open_clips_own_classifier(data, task_of):

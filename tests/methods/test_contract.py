@@ -14,7 +14,12 @@ from methods.catalogue import catalogue
 
 N, K = 60, 3
 # Methods that are told class names need a CLIP model, and have their own contract tests.
-NAMES = [name for name, entry in catalogue().items() if not entry.info.uses_class_names]
+# Those of the extra `omics-methods` compile for a minute a fit, and have theirs too.
+NAMES = [
+    name
+    for name, entry in catalogue().items()
+    if not entry.info.uses_class_names and getattr(entry.load(), "extra", None) != "omics-methods"
+]
 INDUCTIVE = [name for name in NAMES if catalogue()[name].info.inductive]
 TRAINED = [name for name in NAMES if "lr" in catalogue()[name].load().model_fields]
 PRETRAINED = [name for name in NAMES if catalogue()[name].load().later_settings]

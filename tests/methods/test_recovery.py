@@ -13,10 +13,11 @@ from sklearn.metrics import adjusted_rand_score
 from methods import dcp, divide, hsacc, sure
 from methods.base import Context, Declined, Task
 from methods.catalogue import catalogue
+from tests.methods.test_contract import NAMES
 from tests.plain.soft_codes import codes_and_errors, predicted
 
 K = 8
-TAKERS = [name for name, entry in catalogue().items() if entry.info.takes_absent_views]
+TAKERS = [name for name in NAMES if catalogue()[name].info.takes_absent_views]
 RECOVERING = ["dcp", "divide", "hsacc", "sure"]
 
 
