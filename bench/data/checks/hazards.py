@@ -10,10 +10,11 @@ from scipy import sparse
 from bench.data.dataset import Dataset
 from bench.data.interpret.labels import are_consecutive
 from bench.data.interpret.layouts import about_triplets, are_triplets
-from methods.view import Matrix, Scaling, View, row_chunks
+from methods.view import Matrix, Scaling, View
 
 SAMPLE_ROWS = 2000
 SAMPLE_CELLS = 2**23
+BLOCK_CELLS = 2**16
 FEWEST_ROWS = 10
 ENDS = 20
 FAR = 20
@@ -105,6 +106,12 @@ def dense(block: Matrix) -> np.ndarray:
     return block if isinstance(block, np.ndarray) else block.toarray()
 
 
+def blocks_of(view: View) -> Iterator[Matrix]:
+    """All rows, in pieces that stay in the cache."""
+    size = len(view) if view.is_sparse else 1 + BLOCK_CELLS // view.width
+    return (view.matrix(slice(start, start + size), np.float64) for start in range(0, len(view), size))
+
+
 def sample_rows(chosen: np.ndarray, size: int) -> np.ndarray:
     rows = np.flatnonzero(chosen)
     return np.sort(
@@ -167,17 +174,16 @@ def _outliers(data: Dataset) -> Iterator[tuple[str, str]]:
             continue
         # Standardising lets one such row hide behind the spread that it causes.
         view = unscaled(view) if facts.scaling in ("standard", "minmax") else view
-        sample = dense(
-            view.matrix(sample_rows(np.ones(len(view), bool), SAMPLE_CELLS // 8 // view.width), np.float64)
-        )
-        low, centre, high = np.quantile(sample, [0.1, 0.5, 0.9], axis=0, method="nearest")
-        if not (varying := high > low).any():
+        rows = sample_rows(np.ones(len(view), bool), min(SAMPLE_ROWS, SAMPLE_CELLS // 8 // view.width))
+        sample = np.sort(dense(view.matrix(rows, np.float64)), axis=0)
+        low, centre, high = sample[np.rint(np.array([0.1, 0.5, 0.9]) * (len(rows) - 1)).astype(int)]
+        if not (high > low).any():
             continue
-        blocks = (dense(view.matrix(rows, np.float64)) for rows in row_chunks([view]))
-        spread = (high - low)[varying]
-        distances = np.concatenate(
-            [np.linalg.norm((block - centre)[:, varying] / spread, axis=1) for block in blocks]
-        )
+        with np.errstate(over="ignore", invalid="ignore", divide="ignore", under="ignore"):
+            weights = np.where(high > low, 1 / (high - low) ** 2, 0)
+            distances = np.sqrt(
+                np.concatenate([np.square(block - centre) @ weights for block in blocks_of(view)])
+            )
         usual = np.quantile(distances, 0.9, method="lower")
         if (far := np.flatnonzero(distances > FAR * usual)).size:
             far = far[np.argsort(-distances[far])]

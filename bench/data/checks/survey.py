@@ -6,9 +6,9 @@ from itertools import combinations
 
 import numpy as np
 
-from bench.data.checks.hazards import unscaled
+from bench.data.checks.hazards import blocks_of, unscaled
 from bench.data.dataset import Dataset, view_digest
-from methods.view import View, row_chunks
+from methods.view import View
 
 
 def surprises(data: Dataset) -> Iterator[str]:
@@ -20,35 +20,43 @@ def surprises(data: Dataset) -> Iterator[str]:
     for first, second in combinations(digests, 2):
         if digests[first] == digests[second]:
             yield f"views {first!r} and {second!r} are the same"
-    prints = []
+    prints = np.zeros(len(data.train), np.uint64)
     for position, view in enumerate(views):
         varying, blank, own = _scan(unscaled(data.train.rows_of(position)))
-        prints.append(np.zeros(len(view), np.int64))
-        prints[-1][slice(None) if data.train.present is None else data.train.present[:, position]] = own
+        prints *= np.uint64(2**61 - 1)
+        prints[slice(None) if data.train.present is None else data.train.present[:, position]] += own
         if not varying.any():
             yield f"view {view.name!r} is the same in every row"
         elif not varying.all():
             yield f"view {view.name!r} has {np.sum(~varying):,} constant columns of {view.width:,}"
         if blank and view.width > 1:
             yield f"view {view.name!r} has {blank:,} rows of zeros, which count as data, not as missing"
-    if repeated := len(data.train) - len(set(zip(*(own.tolist() for own in prints)))):
+    if repeated := np.sum(np.diff(np.sort(prints)) == 0):
         yield f"{repeated:,} rows repeat an earlier row in every view"
 
 
 def _scan(view: View) -> tuple[np.ndarray, int, np.ndarray]:
     """Which columns vary, how many rows are all zero, and a hash of each row."""
-    varying, blank, hashes = np.zeros(view.width, bool), 0, []
-    for rows in [slice(None)] if view.is_sparse else row_chunks([view]):
-        block = view.matrix(rows, np.float64)
-        blank += int(np.sum((block != 0).sum(axis=1) == 0))
-        if isinstance(block, np.ndarray):
-            varying |= np.any(block != view.matrix(slice(1), np.float64), axis=0)
-            hashes += [hash(row.tobytes()) for row in block]
-        else:
-            varying = block.min(axis=0).toarray() != block.max(axis=0).toarray()
-            spans = map(slice, block.indptr, block.indptr[1:])
-            hashes += [hash((block.indices[at].tobytes(), block.data[at].tobytes())) for at in spans]
-    return varying, blank, np.array(hashes)
+    weights = np.random.default_rng(0).integers(2**64, size=view.width, dtype=np.uint64) | np.uint64(1)
+    first, varying, hashes = view.matrix(slice(1), np.float64), np.zeros(view.width, bool), []
+    for block in blocks_of(view):
+        if not isinstance(block, np.ndarray):
+            varying = (block.min(axis=0).toarray() != block.max(axis=0).toarray()).ravel()
+            hashes.append(
+                type(block)((_bits(block.data), block.indices, block.indptr), block.shape) @ weights
+            )
+            continue
+        if not varying.all():
+            varying |= np.any(block != first, axis=0)
+        hashes.append(np.einsum("ij,j->i", _bits(block), weights))
+    every = np.concatenate(hashes)
+    return varying, int(np.sum(every == 0)), every
+
+
+def _bits(values: np.ndarray) -> np.ndarray:
+    """With the high half folded into the low one, which is empty in round numbers. Both zeros give 0."""
+    bits = (values + 0.0).view(np.uint64)
+    return bits ^ (bits >> np.uint64(32))
 
 
 def row_order(labels: np.ndarray) -> str:

@@ -15,6 +15,7 @@ from bench.errors import InputError, unknown
 
 # Fewer whole numbers than this may count up by chance.
 SURE_ROWS = 10
+ROWS_AT_ONCE = 2000
 
 
 def view_parts(table: Table, name: str, request: Request, notes: Notes, keyed: bool = False) -> list[Part]:
@@ -81,7 +82,7 @@ def labels_parts(table: Table, request: Request, notes: Notes) -> list[Part]:
     if len(table) == 1 and len(table.columns) > 1:
         notes.role("labels", where)
         return [Labels(where, np.array([table.text(at)[0] for at in range(len(table.columns))]))]
-    pair = len(table.columns) == 2 and len(set(table.text(0))) > 0.8 * len(table)
+    pair = len(table.columns) == 2 and table.distinct(0) > 0.8 * len(table)
     rows, rest = take_ids(table, request, pair, notes) if len(table.columns) > 1 else (Part(where), [0])
     rows = replace(
         rows, counted=rows.counted or bool(rows.ids and not table.header and counts_rows(rows.ids))
@@ -170,7 +171,7 @@ def data_columns(table: Table) -> list[int]:
         if not (table.header and cells.is_key_name(table.header[at], at))
     ]
     has_ids = rest[:1] == [0] and len(table.columns) > 1 and table.holds_words(0)
-    return rest[1:] if has_ids and len(set(table.text(0))) == len(table) else rest
+    return rest[1:] if has_ids and table.distinct(0) == len(table) else rest
 
 
 def with_header_of_words(table: Table, notes: Notes) -> Table:
@@ -209,7 +210,7 @@ def _holds_labels(table: Table, position: int) -> bool:
     if header[position].casefold() != "y":
         return True
     # Beside x it is a coordinate.
-    return names.find_name("x", header) is None and len(set(table.text(position))) <= len(table) / 2
+    return names.find_name("x", header) is None and table.distinct(position) <= len(table) / 2
 
 
 def _labels(table: Table, position: int) -> np.ndarray:
@@ -247,12 +248,12 @@ def features_of(
             block = block.astype(np.float32) if table.columns[at].dtype == np.float32 else block
             if (row := _first_fault(table, at, block)) is not None:
                 faults[len(columns)] = table.fault(at, row)
-        blocks.append(block.reshape(len(table), -1).T)
+        blocks.append(block.reshape(len(table), -1))
         columns += own
         origins += [at] * len(own)
     return Features(
         table.where,
-        as_view(np.concatenate(blocks).T if blocks else np.empty((len(table), 0)), name, table.where),
+        as_view(_side_by_side(blocks, len(table)), name, table.where),
         columns if table.header or levels else None,
         faults,
         levels,
@@ -261,10 +262,20 @@ def features_of(
     )
 
 
+def _side_by_side(blocks: list[np.ndarray], n: int) -> np.ndarray:
+    """A few rows at a time, so that the scattered writes stay in the cache."""
+    is_single = all(block.dtype == np.float32 for block in blocks)
+    matrix = np.empty((n, sum(block.shape[1] for block in blocks)), np.float32 if is_single else np.float64)
+    for start in range(0, n, ROWS_AT_ONCE) if blocks else ():
+        rows = slice(start, start + ROWS_AT_ONCE)
+        matrix[rows] = np.concatenate([block[rows].T for block in blocks]).T
+    return matrix
+
+
 def _first_fault(table: Table, position: int, values: np.ndarray) -> int | None:
-    """The first row whose cell is neither a number nor empty."""
+    """The first row whose text is neither a number nor a gap."""
     if table.columns[position].dtype.kind in "biuf":
-        return next(iter(np.flatnonzero(np.isinf(values)).tolist()), None)
+        return None
     texts = table.text(position)
     return next(
         (
@@ -358,7 +369,7 @@ def take_ids(table: Table, request: Request, keyed: bool, notes: Notes) -> tuple
 def _spare_ids(table: Table, rest: list[int], request: Request) -> list[int]:
     """Ids that could not serve as such, being text or repeated, are no features either."""
     found = _id_columns(table, rest, request, False)
-    spare = [at for at in found if table.kind(at) == "words" or len(set(table.text(at))) < len(table)]
+    spare = [at for at in found if table.kind(at) == "words" or table.distinct(at) < len(table)]
     return [rest[0], *spare] if spare and counts_rows(table.keys(rest[0])) else spare
 
 
@@ -371,14 +382,14 @@ def _id_columns(table: Table, rest: list[int], request: Request, keyed: bool) ->
     }
     named = [at for at in rest if cells.ID_NAME.fullmatch(header[at]) and not is_measured(table, at)]
     named = [at for at in named if at not in taken and not names.is_label_column(header[at])]
-    distinct = [at for at in named if len(set(table.text(at))) > 0.8 * len(table)]
+    distinct = [at for at in named if table.distinct(at) > 0.8 * len(table)]
     if plain := [at for at in named if header[at].casefold() == "id"]:
         return plain[:1] + [at for at in distinct if at != plain[0] and table.kind(at) != "photos"]
     labelled = table.position(request.label_name)
     first = next((at for at in rest if at != labelled and not names.is_label_column(header[at])), None)
     if distinct or first is None or first in taken or len(table.columns) == 1:
         return distinct
-    if names.BATCH.fullmatch(names.words(header[first])) and len(set(table.text(first))) < len(table):
+    if names.BATCH.fullmatch(names.words(header[first])) and table.distinct(first) < len(table):
         return []
     if first in named or (keyed and first == 0):
         return [first]
@@ -388,8 +399,7 @@ def _id_columns(table: Table, rest: list[int], request: Request, keyed: bool) ->
         or first in {table.position(name) for name in request.encode or ()}
     ):
         return []
-    texts = table.text(first)
-    count = len(set(texts))
+    texts, count = table.text(first), table.distinct(first)
     if cells.FIRST_ID_NAME.fullmatch(header[first]) and count > 0.8 * len(table):
         return [first]
     if np.isnan(table.numbers(first, GLANCE)).mean() > 0.5:
@@ -409,7 +419,8 @@ def id_list(table: Table, position: int) -> list[str]:
     if "" in ids:
         row = table.row_numbers[ids.index("")]
         raise InputError(f"{table.where}: row {row} has no id in column {table.quoted(position)}")
-    if (second := first_repeat(ids)) is not None:
+    is_distinct = table.distinct(position) == len(ids) and ids == table.text(position).tolist()
+    if not is_distinct and (second := first_repeat(ids)) is not None:
         rows, name = table.row_numbers[[ids.index(ids[second]), second]], table.quoted(position)
         raise InputError(
             f"{table.where}: duplicate id {ids[second]!r} in rows {rows[0]} and {rows[1]} of column {name}; "

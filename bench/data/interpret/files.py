@@ -382,9 +382,7 @@ def annotation_parts(
             if known and not entry.ids and not columns.is_measured(table, at)
         ]
         shared = {
-            at: len(known.intersection(table.keys(at)))
-            for at in distinct
-            if len(set(table.text(at))) == len(table)
+            at: len(known.intersection(table.keys(at))) for at in distinct if table.distinct(at) == len(table)
         }
         best = max(shared, key=lambda at: shared[at], default=None)
         own = request if table.position(request.id_column) is not None else replace(request, id_column=None)

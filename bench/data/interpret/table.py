@@ -118,6 +118,16 @@ def is_key_name(name: str, position: int) -> bool:
     return bool(ID_NAME.fullmatch(name)) or is_label_column(name)
 
 
+def _stripped(column: Any) -> np.ndarray:
+    cells = column.to_numpy(object).tolist()
+    # A column of text alone needs no search for gaps.
+    with suppress(TypeError):
+        return np.array(list(map(str.strip, cells)), object)
+    return np.array(
+        ["" if is_gap else str(cell).strip() for cell, is_gap in zip(cells, column.isna())], object
+    )
+
+
 @dataclass(eq=False)
 class Table:
     where: str
@@ -137,6 +147,7 @@ class Table:
     folder: Path = Path()
     """Where the paths in its cells start."""
     _texts: dict[int, np.ndarray] = field(default_factory=dict, init=False)
+    _counts: dict[int, int] = field(default_factory=dict, init=False)
     _kinds: dict[int, Kind] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -161,17 +172,20 @@ class Table:
 
     def text(self, position: int) -> np.ndarray:
         if position not in self._texts:
-            column = self.columns[position]
-            filled = np.where(column.isna(), "", column.to_numpy(object))
-            self._texts[position] = np.array([str(cell).strip() for cell in filled], object)
+            self._texts[position] = _stripped(self.columns[position])
         return self._texts[position]
+
+    def distinct(self, position: int) -> int:
+        if position not in self._counts:
+            self._counts[position] = len(set(self.text(position).tolist()))
+        return self._counts[position]
 
     def keys(self, position: int) -> list[str]:
         """As ids or categories: a spreadsheet or a float column turns 17 into 17.0."""
-        return [
-            text.rstrip("0")[:-1] if text[-1:] == "0" and WHOLE_FLOAT.fullmatch(text) else text
-            for text in self.text(position)
-        ]
+        texts = self.text(position).tolist()
+        if ".0" not in (joined := "".join(texts)) and ",0" not in joined:
+            return texts
+        return [text.rstrip("0")[:-1] if WHOLE_FLOAT.fullmatch(text) else text for text in texts]
 
     def kind(self, position: int) -> Kind:
         """What most of its first cells hold. Numbers with a few words among them are faulty, not text."""
@@ -203,7 +217,9 @@ class Table:
         """Of all rows or the first few, with NaN wherever a cell holds no number."""
         column = self.columns[position]
         if column.dtype.kind in "biuf":
-            return column.iloc[:rows].to_numpy(np.float64, na_value=np.nan)
+            # Only pandas' own types need to be told what a gap is, which costs a copy.
+            gaps = {} if isinstance(column.dtype, np.dtype) else {"na_value": np.nan}
+            return column.to_numpy(np.float64, **gaps)[:rows]
         if self.kind(position) == "vectors":
             return np.full(len(self), np.nan)[:rows]
         texts = self.text(position)[:rows]

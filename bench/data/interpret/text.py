@@ -24,6 +24,8 @@ from bench.errors import InputError
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 MARKS = {"point": ".", "comma": ","}
 HEAD_ROWS = 60
+HEAD_COLUMNS = 200
+FRACTION = re.compile(r"[+-]?[0-9]*[.,]0*[1-9][0-9]*([eE][+-]?[0-9]+)?")
 FEW_NOTES = 5
 COMMA_NUMBER = re.compile(r"[+-]?[0-9]+(,[0-9]+)?")
 ENCLOSED = re.compile(r'"[^"]*"|\[[^\[\]"\n]*\]')
@@ -121,9 +123,10 @@ def _check_last_row(grid: Cells, frame: pd.DataFrame, last_column: int, where: s
         raise InputError(f"{where}: row {number} ({text[:40]!r}) is cut off, or is a note below the table")
 
 
-def _empty_rows(grid: Cells, skipped: int, width: int) -> list[int]:
+def _blank_rows(grid: Cells, skipped: int) -> dict[int, int]:
+    """The number of cells in each, by its number from 1."""
     rows = islice(enumerate(grid.rows(), 1), skipped, None)
-    return [number for number, row in rows if len(row) >= width and not "".join(row).strip()]
+    return {number: len(row) for number, row in rows if not any(map(str.strip, row))}
 
 
 def _parse(grid: Cells, where: str, request: Request, notes: Notes) -> Table:
@@ -145,7 +148,7 @@ def _parse(grid: Cells, where: str, request: Request, notes: Notes) -> Table:
     asked_names = {name.casefold() for name in asked if name and cells.is_word(name)} - {"auto", "last"}
     if stated is None and (found := asked_names.intersection(map(str.casefold, first))):
         stated = found.isdisjoint(map(str.casefold, chain(*body))) or None
-    named = _has_header(first, body, where, numbers[start]) if stated is None else stated
+    named = _has_header(first[:HEAD_COLUMNS], body, where, numbers[start]) if stated is None else stated
     if named and not body:
         raise InputError(f"{where} has no rows of data, only {' '.join(first)[:60]!r}")
     if named and body and len(first) > width:
@@ -160,27 +163,48 @@ def _parse(grid: Cells, where: str, request: Request, notes: Notes) -> Table:
     keys |= {at for at, name in enumerate(header or ()) if name.casefold() in stated_keys}
     stated_mark = MARKS.get(request.decimal or "")
     mark = stated_mark or _decimal_mark(grid, skipped, keys, where)
-    whole = grid.frame(skipped, width, keys | {0}, mark)
-    frame = _without_empty_rows(whole)
+    is_measured = (
+        0 not in keys
+        and not request.id_column
+        and not request.encode
+        and isinstance(grid, Text)
+        and _are_fractions([row[0] for row in body])
+    )
+    whole = grid.frame(skipped, width, keys if is_measured else keys | {0}, mark)
+    # Ids say where a row belongs, so only without them must empty rows be told from rows of gaps.
+    has_ids = bool(header and cells.ID_NAME.fullmatch(header[0]))
+    empty = _empty_rows(whole)
+    blank = (
+        _blank_rows(grid, skipped if named else 0)
+        if not has_ids and (empty.any() or (skipped and not named))
+        else {}
+    )
+    if is_measured:
+        empty &= (whole.index + skipped + 1).isin(blank)
+    frame = whole[~empty] if empty.any() else whole
     # A separator at the end of each line, or a margin, makes a column of nothing.
-    kept = [at for at in range(width) if (header and header[at]) or frame[at].notna().any()]
+    columns = [column for _, column in frame.items()]
+    kept = [at for at in range(width) if (header and header[at]) or columns[at].notna().any()]
     if not kept:
         raise InputError(f"{where} is empty")
-    if len(frame) and len(kept) > 1 and frame.iloc[-1][kept].notna().sum() <= max(1, len(kept) - 2):
+    if len(frame) and len(kept) > 1 and all(pd.isna(columns[at].iloc[-1]) for at in kept[1:][-2:]):
         _check_last_row(grid, frame, kept[-1], where)
     kept = kept if header else list(range(kept[0], kept[-1] + 1))
     notes.find(where, ", ".join([*findings, "decimal commas"] if mark == "," else findings))
     return Table(
         where,
-        [frame[at] for at in kept],
+        [columns[at] for at in kept],
         frame.index.to_numpy() + skipped + 1,
         header and [header[at] for at in kept],
         mark,
         mark == stated_mark,
-        _empty_rows(grid, skipped if named else 0, width)
-        if len(frame) < len(whole) or (skipped and not named)
-        else (),
+        [number for number, count in blank.items() if count >= width],
     )
+
+
+def _are_fractions(column: list[str]) -> bool:
+    """Such a first column holds no ids, so its text need not be kept."""
+    return 2 * sum(bool(FRACTION.fullmatch(cell)) for cell in column) > len(column)
 
 
 def _uncommented(row: Row, width: int) -> Row:
@@ -336,16 +360,15 @@ def _decimal_mark(grid: Cells, skipped: int, keys: set[int], where: str) -> str:
     return "."
 
 
-def _without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
-    empty = np.ones(len(frame), bool)
-    for position in frame:
-        column = frame[position][empty]
-        empty[empty] = column.isna() | (
-            column.dtype.kind not in "biuf" and column.astype(str).str.strip() == ""
-        )
-        if not empty.any():
-            return frame
-    return frame[~empty]
+def _empty_rows(frame: pd.DataFrame) -> np.ndarray:
+    rows = np.arange(len(frame))
+    # Columns of numbers rule out most rows the soonest.
+    for at in np.argsort([kind.kind not in "biuf" for kind in frame.dtypes], kind="stable"):
+        column = frame[at].iloc[rows]
+        is_blank = column.dtype.kind not in "biuf" and column.astype(str).str.strip() == ""
+        if not len(rows := rows[column.isna() | is_blank]):
+            break
+    return np.isin(np.arange(len(frame)), rows)
 
 
 def from_frame(frame: pd.DataFrame | pd.Series, where: str) -> Table:

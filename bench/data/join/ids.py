@@ -20,8 +20,9 @@ def orders(
     if first is None or first.ids is None:
         from_one = (part.ids for part in parts if part.ids and part.ids[0] == "1")
         return next(from_one, None), [None] * len(parts)
-    known = set(first.ids)
-    keyed = [part for part in parts if part.ids is not None and (not part.counted or set(part.ids) >= known)]
+    keyed = [
+        part for part in parts if part.ids is not None and (not part.counted or {*part.ids} >= {*first.ids})
+    ]
     first, ids = _union([part for part in keyed if isinstance(part, Features)] or keyed[:1], are_new)
     found = [order_by_id(part, ids, first.where, notes) if part in keyed else None for part in parts]
     if unkeyed := [part for part in parts if part not in keyed]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -82,9 +83,9 @@ def _makes_rows(part: Part) -> bool:
 def _match(given: list[Part], source: Source, notes: Notes) -> Rows:
     """Rows come in the order of the first view that has all ids."""
     parts = [part for part in given if isinstance(part, Features | Labels | Media)]
-    known = [
-        name for part in parts if isinstance(part, Features) and not part.counted for name in part.ids or ()
-    ]
+    known = list(
+        chain(*(part.ids or () for part in parts if isinstance(part, Features) and not part.counted))
+    )
     parts = [_without_header(part, known, len(parts[0]), notes) for part in parts]
     ids, found = orders(parts, bool(source.request.fitted), notes)
     if len({len(part if order is None else order) for part, order in zip(parts, found)}) > 1:

@@ -49,9 +49,9 @@ class Text:
                 yield row[:-1] if self.separator == " " and row and not row[-1] else row
 
     def frame(self, skipped: int, width: int, as_text: set[int], mark: str) -> pd.DataFrame:
-        """A row for each below the skipped ones, empty or not. A column holds numbers, or else text."""
+        """A row for each below the skipped ones, empty or not, and a last column that must be empty."""
         frame = self._parsed(skipped, width, as_text, mark)
-        if frame.pop(width).notna().any():
+        if frame[width].notna().any():
             self._refuse_long_row(skipped, width)
         # pandas types a long column piece by piece, and the text of a piece of numbers is lost.
         others = [at for at, kind in enumerate(frame.dtypes) if kind == "object" and at not in as_text]
