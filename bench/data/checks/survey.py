@@ -23,7 +23,7 @@ def surprises(data: Dataset) -> Iterator[str]:
     prints = np.zeros(len(data.train), np.uint64)
     for position, view in enumerate(views):
         varying, blank, own = _scan(unscaled(data.train.rows_of(position)))
-        prints *= np.uint64(2**61 - 1)
+        prints *= np.uint64(1_000_000_009)
         prints[slice(None) if data.train.present is None else data.train.present[:, position]] += own
         if not varying.any():
             yield f"view {view.name!r} is the same in every row"
