@@ -5,10 +5,8 @@ from sklearn.utils.extmath import randomized_svd
 
 from bench.data.dataset import Dataset
 from bench.data.prepare import preparation_arrays
-from bench.runner.process.inputs import tasks_of
 from bench.runner.protocol import sample_rows
 from bench.store.record import DataFacts
-from methods.parts.filling import donor_arrays
 from methods.parts.joining import joined
 from methods.view import Matrix
 
@@ -30,7 +28,6 @@ def data_summary(dataset: Dataset) -> tuple[DataFacts, dict[str, np.ndarray]]:
     points = joined(scored.views, rows)
     arrays = {
         **preparation_arrays(dataset),
-        **donor_arrays(tasks_of(dataset, 0, False)[0]),
         "present": scored.present,
         "labels": scored.labels,
         "fitted_labels": None if dataset.test is None else dataset.train.labels,

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from bench.applied.associations import confounding
 from bench.applied.profiles import profile
 from bench.data.dataset import Dataset
 from bench.mapped_files import changed_file
@@ -56,6 +57,7 @@ class Scorer:
             **label_scores(classes, assignments),
             "cluster_sizes": np.bincount(assignments, minlength=run.spec.n_clusters).tolist(),
             "snapshots": snapshots,
+            "warnings": outcome.fields["warnings"] + confounding(run.dataset, assignments),
         }
 
 

@@ -116,6 +116,9 @@ class Faulty(Method):
                 time.sleep(1.5)
             case "leaves_a_daemon":
                 subprocess.run("sleep 1000 &", shell=True, start_new_session=True)
+            case "snaps_slowly":
+                for _ in range(3):
+                    context.snapshot(lambda: time.sleep(3) or np.zeros(task.n_samples, int))
             case "stops":
                 breakpoint()
             case "diverges":

@@ -19,6 +19,7 @@ OUTCOMES = {
     "hangs": ("timeout", "after 8 s"),
     "eats_memory": ("out_of_memory", "more than 600 MiB"),
     "eats_shared_memory": ("out_of_memory", "more than 600 MiB"),
+    "snaps_slowly": ("ok", None),
     "forks": ("ok", None),
     "leaves_a_daemon": ("ok", None),
     "stops": ("failed", "add --debug"),

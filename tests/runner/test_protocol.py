@@ -6,6 +6,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import bench
@@ -147,6 +148,14 @@ def test_a_result_near_chance_is_warned_of_without_labels_and_a_good_one_is_not(
 
     assert chance.acc is None and chance.flat()["warnings"][0].startswith("near chance")
     assert good.all_warnings == []
+
+
+def test_clusters_that_follow_a_batch_are_warned_of():
+    data = blobs()
+    annotations = pd.DataFrame({"batch": pd.Categorical(data.train.labels.astype(str))})
+    data = data.with_splits([replace(data.train, annotations=annotations)])
+
+    assert "follow 'batch'" in Scorer().record(*next(outcomes("kmeans_concat", data))).warnings[0]
 
 
 def test_warnings_about_the_data_reach_the_record():

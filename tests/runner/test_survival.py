@@ -11,7 +11,7 @@ import pytest
 from bench.store.folder import Store
 from tests.commands import Command, descendants, folder_runs, linux_only, wait_until
 
-pytestmark = linux_only
+pytestmark = [linux_only, pytest.mark.slow]
 OWN = Path(__file__).with_name("own_methods.py")
 SEEDS = 40
 

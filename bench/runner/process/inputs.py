@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from humanfriendly import format_size
 
+from bench.applied.profiles import task_of
 from bench.data.dataset import Dataset
 from bench.store.record import MEMORY_SKIP
 from methods.base import Declined, Method, Task
@@ -25,13 +26,15 @@ def check_applies(method: Method, task: Task, memory: int | None) -> None:
 
 def tasks_of(dataset: Dataset, n_clusters: int, with_naming: bool) -> list[Task]:
     """The rows to fit and then, under the held-out protocol, the rows to score."""
-    tasks = []
-    for split in dataset.splits:
-        # What a derived view was made from is not for the method, and would be charged to its memory.
-        views = [replace(view, source=None) for view in split.views]
-        task = Task(views, n_clusters, split.naming if with_naming else None)
-        tasks.append(task if split.present is None else replace(task, present=split.present))
-    return tasks
+    return [
+        replace(
+            task_of(split, n_clusters),
+            # What a derived view was made from is not for the method, and would be charged to its memory.
+            views=[replace(view, source=None) for view in split.views],
+            naming=split.naming if with_naming else None,
+        )
+        for split in dataset.splits
+    ]
 
 
 @dataclass(frozen=True, eq=False)
