@@ -16,6 +16,7 @@ def leaky(home="/home/alice/work", **fields):
         "method_file": f"{home}/ours.py",
         "method_reference": f"{home}/ours.py:Ours",
         "method_modules": [f"{home}/losses.py"],
+        "method_code": {"../../alice/losses.py": "0"},
         "overrides": {"weights": f"{home}/w.pt", "init": [[93.25, 1.0]], "steps": 3},
         "data_note": f"Read from '{home}/cohort.csv'.",
         "data_warnings": [f"{home}/a.csv repeats the labels"],

@@ -16,8 +16,11 @@ _WHOLE_PATH = re.compile(rf"{_ROOT}|.*[\\/].*[\\/]")
 # Whatever else stands in an error, or comes from a user's method, may quote the data.
 _OUR_WORDS = re.compile(
     r"(not tried, as seed \d+ was )?not finished after \S+ s|used more than [\d.]+ \w+"
-    r"|the \w+ (exited with status -?\d+|was killed by SIG\w+)"
-    r"|needs about [\d.]+ \w+ for \d+ rows; the limit is [\d.]+ \w+|(needs|takes) at \w+ \d+ views, got \d+"
+    r"|(RuntimeError: )?the \w+ (exited with status -?\d+|was killed by SIG\w+|wrote no labels)"
+    r"|ValueError: malformed labels|--clusters auto found no groups in the data"
+    r"|[\w.-]+ has changed since it was read|the code of \w+ is not what the grid began with"
+    r"|needs about [\d.]+ \w+( of memory)? for [\d,]+ rows; the limit is [\d.]+ \w+"
+    r"|(needs|takes) at \w+ \d+ views, got \d+"
     r"|found \d+ clusters, not the \d+ asked for|collapsed: one cluster holds \d+% of the rows"
     r"|\d+ of \d+ clusters are tiny; the data may have fewer clusters"
     r"|(\w*(Error|Exception)|Diverged)\b"
@@ -41,6 +44,7 @@ def shareable(record: Record) -> Record:
         "method_reference": file_name(home) + colon + name,
         "method_file": record.method_file and file_name(record.method_file),
         "method_modules": [],
+        "method_code": {},
     }
     if record.reason and (record.method_file or record.status != "skipped"):
         fields["reason"] = _our_words(record.reason)

@@ -4,14 +4,21 @@ import logging
 import sqlite3
 import tempfile
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
-from mlflow import MlflowClient
-from mlflow.exceptions import MlflowException
+import mlflow
+from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+from sqlalchemy import Engine
 
-from bench.files import atomic
+from bench.errors import InputError
+from bench.files import atomic, checksum
+from bench.locations import cache_dir
 
+ARTIFACT_ROOT = "mlflow-artifacts:/runs"
+"""The server finds these in the folder that it is given, so no path is stored and the folder can be moved."""
+OUR_MARK = int.from_bytes(b"mvbe")
+"""As SQLite's application id, it tells a database that we made from a user's own."""
 log = logging.getLogger(__name__)
 
 
@@ -20,45 +27,58 @@ def database_uri(path: Path) -> str:
     return "sqlite:///" + path.resolve().as_posix().replace("%", "%25").replace("?", "%3F")
 
 
-def open_database(path: Path) -> MlflowClient:
-    """Creates it if need be; one that cannot be opened is set aside. The caller holds the folder's lock."""
-    if path.exists():
-        fault = _damage(path)
-        if fault is None:
-            try:
-                return MlflowClient(database_uri(path))
-            except MlflowException as error:
-                if "database schema" not in str(error):
-                    raise
-                fault = "another version of MLflow wrote it"
+def open_database(path: Path) -> Engine:
+    """Creates it if need be; one of ours that cannot be used is set aside. The caller holds the lock."""
+    if path.exists() and (fault := _fault(path)):
         aside = path.rename(path.with_name(f"{path.name}.{time.strftime('%Y%m%d-%H%M%S')}.old"))
-        log.warning(
-            "%s cannot be used (%s): kept as %s, and rebuilt from the records", path, fault, aside.name
-        )
-    _create(path)
-    return MlflowClient(database_uri(path))
-
-
-def _damage(path: Path) -> str | None:
-    try:
-        with closing(sqlite3.connect(path, timeout=30)) as connection:
-            (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
-            tables = connection.execute(
-                "SELECT 1 FROM sqlite_master WHERE name = 'alembic_version'"
-            ).fetchall()
-    except sqlite3.OperationalError:
-        raise  # Locked, read-only or out of space: the file itself may be sound.
-    except sqlite3.DatabaseError as error:
-        return str(error)
-    return "it is damaged" if verdict != "ok" or not tables else None
-
-
-def _create(path: Path) -> None:
-    # MLflow's own creation is not atomic: a kill leaves a file that never opens again.
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        draft = Path(scratch, path.name)
-        MlflowClient(database_uri(draft))
+        log.warning("%s cannot be used (%s): kept as %s, and rebuilt", path, fault, aside.name)
+    if not path.exists():
         # SQLite would play an earlier database's journal back into the new one.
         path.with_name(f"{path.name}-journal").unlink(missing_ok=True)
         with atomic(path) as stream:
-            stream.write(draft.read_bytes())
+            stream.write(_empty_database())
+    return SqlAlchemyStore(database_uri(path), ARTIFACT_ROOT).engine
+
+
+def _fault(path: Path) -> str | None:
+    """MLflow is tried on a copy, since on opening it alters a database that it finds incomplete."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        try:
+            with closing(sqlite3.connect(path, timeout=30)) as connection:
+                if (
+                    connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",)
+                    or not path.stat().st_size
+                ):
+                    return "it is damaged"
+                (mark,) = connection.execute("PRAGMA application_id").fetchone()
+                with closing(sqlite3.connect(copy := Path(scratch, "copy.db"))) as other:
+                    connection.backup(other)
+        except sqlite3.OperationalError:
+            raise  # Locked, read-only or out of space: the file itself may be sound.
+        except sqlite3.DatabaseError as error:
+            return str(error)
+        before = checksum(copy)
+        with suppress(Exception):  # From MLflow, Alembic or SQLAlchemy, by how the schema differs.
+            SqlAlchemyStore(database_uri(copy), ARTIFACT_ROOT).engine.dispose()
+            if checksum(copy) == before:
+                return None
+    fault = "this version of MLflow did not write it"
+    if mark != OUR_MARK:
+        raise InputError(f"{fault}, and it may be your own, so it is left alone; move it away")
+    return fault
+
+
+def _empty_database() -> bytes:
+    """MLflow's own creation takes seconds, and a kill leaves a file that never opens again."""
+    kept = cache_dir() / "mlflow" / f"empty-{mlflow.__version__}.db"
+    if kept.is_file():
+        return kept.read_bytes()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        draft = Path(scratch, "draft.db")
+        SqlAlchemyStore(database_uri(draft), ARTIFACT_ROOT).engine.dispose()
+        with closing(sqlite3.connect(draft)) as connection:
+            connection.execute(f"PRAGMA application_id = {OUR_MARK}")
+        content = draft.read_bytes()
+    with suppress(InputError), atomic(kept) as stream:
+        stream.write(content)
+    return content
