@@ -27,6 +27,11 @@ def is_output(path: Path) -> bool:
 
 def check_outputs(paths: Iterable[Path]) -> None:
     """Call it first, with all that will be written, so that a refusal is quick and changes nothing."""
+    paths = list(paths)
+    for path in paths:
+        folder = next(parent for parent in Path(os.path.realpath(path)).parents if parent.exists())
+        if not path.exists() and not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise InputError(f"cannot write {path}: {folder} is not a folder that you may write to")
     taken = [str(path) for path in paths if path.is_dir() or (path.is_file() and not is_output(path))]
     if taken:
         raise InputError(

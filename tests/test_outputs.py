@@ -40,3 +40,10 @@ def test_a_failed_write_leaves_the_earlier_output_replaceable(tmp_path):
         raise ZeroDivisionError
 
     assert path.read_text() == "one" and is_output(path)
+
+
+def test_a_place_that_cannot_be_written_is_refused_before_the_work(tmp_path):
+    (tmp_path / "file").touch()
+
+    with pytest.raises(InputError, match="not a folder"):
+        check_outputs([tmp_path / "file" / "out" / "clusters.csv"])
