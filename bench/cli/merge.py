@@ -13,16 +13,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--records-only",
         action="store_true",
-        help="leave out assignments, models and MLflow: small text, enough for `table`",
+        help="only the records, cleaned of paths and prints: small text to share, enough for `table`",
     )
 
 
 def main(args: argparse.Namespace) -> int:
+    from bench.heartbeat import working
     from bench.store.folder import Store
     from bench.store.merging import merge
     from bench.tracking.mirrors import Mirrors
 
-    counts = merge(args.sources, args.results, records_only=args.records_only)
+    with working("Merging"):
+        counts = merge(args.sources, args.results, records_only=args.records_only)
     Mirrors(Store(args.results), local=not args.records_only).catch_up()
     summary = ", ".join(f"{counts[fate]} {fate}" for fate in ("added", "replaced", "already there"))
     print(f"Runs: {summary}. Stored in {args.results}.", file=sys.stderr)

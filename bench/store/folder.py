@@ -10,10 +10,9 @@ logs/ID.log            all that the run printed, if anything
 requests/KEY.json      a `Request`, which tells the latest content of a name
 models/ID.npz          the fitted model of an inductive method
 data/KEY.json, .npz    `DataFacts`; the scored rows' `labels`, the training rows' `fitted_labels` if they
-                       differ, `present` if rows lack views, `scaling.*`, `donors.*` to fill new rows
-                       from, and for the scored rows `sample_rows` their `preview`
-                       (principal components) and, of the first m of those, `thumbnails`
-                       (m x H x W x C, uint8)
+                       differ, `present` if rows lack views, `scaling.*`, and for the scored rows
+                       `sample_rows` their `preview` (a few principal components)
+mlflow.db, mlflow/     MLflow's copy of the records, and the runs' artifacts
 """
 
 import json
