@@ -17,6 +17,8 @@ from bench.store.record import Effort, settings_text
 from methods.catalogue import catalogue, registered
 
 MOST_COMBINATIONS = 10_000
+TRACKS = ("core", "customary", "foundation", "missing_views")
+"""The suites that have a leaderboard of reference results."""
 _bare_name = BeforeValidator(lambda entry: {"name": entry} if isinstance(entry, str) else entry)
 
 
@@ -29,13 +31,18 @@ class MethodEntry(_Strict):
     set: dict[str, Any] = {}
     label: str | None = None
     """What tables call its row, such as "w/o reconstruction"."""
+    latex: str | None = None
+    """What LaTeX tables print in its place, exactly as written, so that it may hold maths."""
     vary: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
     """Values to try, by setting. `load_suite` gives an entry for each combination instead."""
 
     def multiplied(self) -> Iterator["MethodEntry"]:
         for values in combinations(self.vary):
             label = f"{self.label} ({settings_text(values)})" if self.label and values else self.label
-            yield self.model_copy(update={"set": self.set | values, "label": label, "vary": {}})
+            latex = None if values else self.latex
+            yield self.model_copy(
+                update={"set": self.set | values, "label": label, "latex": latex, "vary": {}}
+            )
 
 
 class DataEntry(_Strict):

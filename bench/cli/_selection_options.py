@@ -1,7 +1,7 @@
-"""The options that choose among stored runs, shared by `table` and `report`."""
+"""The options that choose among stored runs, shared by `table`, `figure` and `report`."""
 
 import argparse
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bench.cli._options import names
 from bench.locations import DEFAULT_RESULTS
@@ -28,10 +28,20 @@ def add_selection_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def selection(args: argparse.Namespace) -> "Selection":
-    from bench.report.selection import Selection
-
-    folders = args.results or DEFAULT_RESULTS
-    return Selection.read(
-        folders, args.methods, args.datasets, args.suite, args.stale, corrupt=args.corrupt or ()
+def add_select(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--select",
+        type=lambda text: text.lower().replace("-", "_"),
+        choices=["final", "label_free", "oracle"],
+        default="final",
+        help="which snapshot of a run counts: the last (default), the best without labels, or by ACC",
     )
+
+
+def selection(args: argparse.Namespace) -> "Selection":
+    from bench.report.selection import Query, Selection
+    from bench.store.selection import Results
+
+    select: Any = getattr(args, "select", "final")
+    query = Query(args.methods, args.datasets, args.suite, args.stale, args.corrupt or (), select)
+    return Selection.of(Results(args.results or DEFAULT_RESULTS), query)

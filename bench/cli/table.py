@@ -3,11 +3,12 @@
 import argparse
 
 from bench.cli._options import names
-from bench.cli._selection_options import add_selection_options, selection
+from bench.cli._selection_options import add_select, add_selection_options, selection
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_selection_options(parser)
+    add_select(parser)
     parser.add_argument(
         "--metric",
         type=names,
@@ -37,8 +38,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from bench.report.api import Table
+    from bench.report.api import table_text
 
-    table = Table.checked(selection(args), args.metric, args.kind or "grid")
-    print(table.text(args.format or ("latex" if args.kind == "paper" else "terminal")), end="")
+    format = args.format or ("latex" if args.kind == "paper" else "terminal")
+    print(table_text(selection(args), args.kind or "grid", args.metric, format), end="")
     return 0

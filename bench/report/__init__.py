@@ -1,1 +1,1 @@
-"""Tables, statistics, figures and the HTML report. Reads records and runs nothing."""
+"""Records become one data frame (`runs`), then cells and standings, then tables, figures and the page."""

@@ -1,64 +1,52 @@
-"""BibTeX for the methods and data of a set of runs."""
+"""BibTeX for the methods and data of a set of runs, from `results/published/references.toml`."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from bench.data.card import Card
+import pandas as pd
+
+from bench.data.cards import Card, shipped
 from bench.files import read_toml
-from bench.locations import CARDS
-from bench.report.latex import latex_text
 from bench.report.published import read_published
-from bench.store.record import DataFacts, Record
-from methods.catalogue import catalogue
+from bench.report.runs import firsts, is_outside
+from bench.report.tables.latex import latex_text
+from bench.store.record import Record
 
 
-@cache
-def _papers() -> dict[str, dict[str, Any]]:
-    return read_published("references.toml")
+def cite_key(row: Any) -> str | None:
+    """That of the paper of a row's method. A user's method may have a built-in's name, but not its paper."""
+    papers = read_published("references.toml")
+    keys = (key for key, paper in papers.items() if row.name in paper.get("methods", ()))
+    return None if row.own and is_outside(row.record) else next(keys, None)
 
 
-def cite_key(run: Record) -> str | None:
-    """That of the method's paper, if it has one."""
-    keys = (key for key, paper in _papers().items() if run.method in paper["methods"])
-    return None if run.method_file else next(keys, None)
+def bibtex(frames: Sequence[pd.DataFrame]) -> str:
+    """A user's own methods and files get no entry, since we know nothing to cite them by."""
+    papers = read_published("references.toml")
+    keys = {key for runs in frames for row in firsts(runs, "row").itertuples() if (key := cite_key(row))}
+    cards = {run.dataset for runs in frames for run in firsts(runs, "column")["record"] if _is_of_card(run)}
+    keys |= {key for key, paper in papers.items() if cards & set(paper.get("datasets", ()))}
+    return "\n".join(_entry(key, papers[key]) for key in sorted(keys))
 
 
-def bibtex(records: Sequence[Record], facts_of: Callable[[Record], DataFacts | None]) -> str:
-    """Only what is known: where that is a line of credit and no more, it is a `misc` entry's note."""
-    entries: dict[str, dict[str, Any]] = {}
-    built_in = {run.method: run for run in records if not run.method_file and run.method in catalogue()}
-    for name, run in sorted(built_in.items()):
-        key = cite_key(run) or name
-        entries[key] = _papers().get(key) or {"title": name, "note": catalogue()[name].info.source}
-    for name, run in sorted({run.dataset: run for run in records}.items()):
-        if fields := _data_fields(run, facts_of(run)):
-            entries[f"data_{re.sub('[^A-Za-z0-9]+', '_', name)}"] = fields
-    return "\n".join(_entry(key, fields) for key, fields in entries.items())
-
-
-def _data_fields(run: Record, facts: DataFacts | None) -> dict[str, Any]:
-    path = next((path for path in CARDS.glob("*.toml") if path.stem == run.dataset), None)
-    card = read_toml(path, Card) if path else None
-    # A user's file may have the name of a card, and must not get its credit.
-    if card and (facts.source == card.source if facts else card.n_samples == run.n_fitted):
-        credit = {"title": card.title, "note": card.source, "howpublished": card.homepage}
-        return _papers().get(f"data_{run.dataset}", credit)
-    return {"title": run.dataset, "note": facts.source} if facts and facts.source else {}
+def _is_of_card(run: Record) -> bool:
+    """A user's file may have the name of a card, and must not get its credit."""
+    if run.dataset not in shipped():
+        return False
+    card = read_toml(shipped()[run.dataset], Card)
+    return card.n_samples is None or run.n_fitted in (card.n_samples, card.n_test)
 
 
 def _entry(key: str, fields: Mapping[str, Any]) -> str:
-    # BibTeX counts even escaped braces, so a lone one would end the field.
     texts = {
-        name: latex_text(str(value).replace("{", "(").replace("}", ")"))
+        name: str(value) if name in ("url", "doi") else latex_text(str(value))
         for name, value in fields.items()
-        if value and name not in ("kind", "methods")
+        if name not in ("kind", "methods", "datasets")
     }
-    texts["title"] = f"{{{texts.get('title', key)}}}"
+    texts["title"] = f"{{{texts['title']}}}"
     if "pages" in texts:
         texts["pages"] = texts["pages"].replace("-", "--")
-    if "author" not in texts:
-        texts["key"] = latex_text(key)
+    if "organisation" in texts:  # Braces keep BibTeX from reading it as a person's name.
+        texts["author"] = f"{{{texts.pop('organisation')}}}"
     body = "".join(f"  {name} = {{{text}}},\n" for name, text in texts.items())
     return f"@{fields.get('kind', 'misc')}{{{key},\n{body}}}\n"

@@ -1,7 +1,7 @@
 """How each metric is named, written and compared."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -29,11 +29,17 @@ class Metric:
     def scale(self) -> int:
         return 100 if self.kind == "labels" else 1
 
+    @property
+    def short(self) -> str:
+        return self.title.removesuffix(" (%)")
+
     def of(self, record: Record) -> float | None:
         return getattr(record, self.field) if record.status == "ok" else None
 
     def text(self, value: float, like: float | None = None) -> str:
         """A figure as tables print it. Costs keep three digits of `like`, so a spread matches its mean."""
+        if math.isnan(value):
+            return "-"
         decimals = 1 if self.kind == "labels" else 3
         if self.kind == "cost":
             size = value if like is None else like
@@ -66,6 +72,15 @@ METRICS = {
     )
 }
 WITHOUT_LABELS = ("neighbour_agreement", "silhouette", "fit_seconds", "peak_memory_mb")
+
+
+def usual_metric(labelled: bool) -> Metric:
+    return METRICS["acc" if labelled else "neighbour_agreement"]
+
+
+def time_metric(records: Iterable[Record]) -> Metric:
+    """CPU time is the steadier, but it misses a GPU's work."""
+    return METRICS["fit_seconds" if any(run.device == "cuda" for run in records) else "fit_cpu_seconds"]
 
 
 def metrics_named(names: str | Sequence[str]) -> list[Metric]:

@@ -1,4 +1,4 @@
-"""The figures that papers print, read from `results/published`."""
+"""What `results/published` knows: the figures that papers print, names, and what guided each design."""
 
 import csv
 import tomllib
@@ -34,7 +34,6 @@ class Source(BaseModel):
 @dataclass(frozen=True, eq=False)
 class Figure:
     source: Source
-    printed_as: str
     method: str
     settings: str
     """What an ablation changes, as `settings_text` writes it."""
@@ -60,6 +59,7 @@ class Figure:
         return list(dict.fromkeys([*(name for name in found if found[name]), *self.source.differs]))
 
 
+@cache
 def read_published(name: str) -> dict[str, Any]:
     return tomllib.loads((PUBLISHED / name).read_text(encoding="utf-8"))
 
@@ -71,7 +71,6 @@ def figures() -> list[Figure]:
         return [
             Figure(
                 source=sources[line["source"]],
-                printed_as=line["printed_as"],
                 method=line["method"],
                 settings=line["settings"],
                 dataset=line["dataset"].casefold(),
@@ -89,8 +88,14 @@ def figures_beside(run: Record) -> list[Figure]:
     """Of the figures for this method, data set and corruption, the nearest in settings and views."""
     if run.method_file is not None:
         return []
-    wanted = run.method, run.dataset.casefold(), run.corruption
-    own = [figure for figure in figures() if (figure.method, figure.dataset, figure.corruption) == wanted]
+    name = run.dataset.casefold()
+    own = [
+        figure
+        for figure in figures()
+        if (figure.method, figure.corruption) == (run.method, run.corruption)
+        # A sample of an image set stands beside the whole; other copies have other features.
+        if figure.dataset == name or (figure.views and figure.dataset == original(name))
+    ]
     ablations = [f for f in own if f.settings and f.settings == settings_text(run.overrides)]
     own = ablations or [figure for figure in own if not figure.settings]
     general = [figure for figure in own if not figure.source.only_with_same_views]
@@ -107,7 +112,7 @@ def backbone_note(run: Record) -> str:
     if not known:
         return ""
     other = frozenset(run.views) not in known
-    return f"Views: {' + '.join(run.views)}{', which are not those of a published figure' * other}."
+    return f"Views: {' + '.join(run.views)}{', which are not those of a published figure' if other else ''}."
 
 
 @cache
@@ -118,11 +123,21 @@ def _published_backbones() -> dict[str, set[frozenset[str]]]:
     return dict(found)
 
 
-def was_designed_on(run: Record) -> bool:
-    """Whether the method's scores on this data set guided its design."""
-    return run.dataset.casefold() in _designed_on().get(run.method, ())
+def original(dataset: str) -> str:
+    """One name for all the copies of a data set, which count once."""
+    name = dataset.casefold()
+    return next((first for first, others in read_published("copies.toml").items() if name in others), name)
 
 
-@cache
-def _designed_on() -> dict[str, list[str]]:
-    return read_published("designed_on.toml") if (PUBLISHED / "designed_on.toml").exists() else {}
+def designed_on(method: str) -> set[str]:
+    """The data sets, by their `original` names, on which the method's scores guided its design."""
+    return set(map(original, read_published("designed_on.toml").get(method, ())))
+
+
+def design_note(method: str) -> str:
+    return read_published("designed_on.toml")["notes"].get(method, "")
+
+
+def display_name(kind: str, name: str) -> str:
+    """What papers call one of the `methods` or `datasets`."""
+    return read_published("display_names.toml")[kind].get(name, name)

@@ -40,8 +40,6 @@ class Ratings:
     points: np.ndarray
     low: np.ndarray
     high: np.ndarray
-    resampled: np.ndarray
-    """Resamples x methods; NaN where the drawn data sets say nothing of a method."""
 
     @classmethod
     def of(cls, won: np.ndarray, anchor: int | None) -> "Ratings":
@@ -52,14 +50,12 @@ class Ratings:
         strengths = _strengths(totals, _strengths(totals[:1], np.zeros((1, n_methods))))
         linked = linked_methods(totals, anchor)
         points = BASE + ELO * (strengths if anchor is None else strengths - strengths[:, [anchor]])
-        known = np.where(linked, points, np.nan)
+        known = np.where(linked[0], points[0], np.nan)
         # A method of which a resample says nothing could stand anywhere in the field.
-        low = np.quantile(np.where(linked, points, np.nanmin(known[0]))[1:], LEVEL / 2, axis=0)
-        high = np.quantile(np.where(linked, points, np.nanmax(known[0]))[1:], 1 - LEVEL / 2, axis=0)
+        low = np.quantile(np.where(linked, points, np.nanmin(known))[1:], LEVEL / 2, axis=0)
+        high = np.quantile(np.where(linked, points, np.nanmax(known))[1:], 1 - LEVEL / 2, axis=0)
         unknown = 0.0 if n_sets > 1 else np.nan
-        return cls(
-            known[0], np.minimum(low, known[0]) + unknown, np.maximum(high, known[0]) + unknown, known[1:]
-        )
+        return cls(known, np.minimum(low, known) + unknown, np.maximum(high, known) + unknown)
 
 
 def _strengths(won: np.ndarray, start: np.ndarray) -> np.ndarray:

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from bench.errors import InputError
-from bench.report.grid import Placing, grouped
+from bench.grouping import grouped
+from bench.report.runs import Placing, is_outside, with_traits
 from bench.store.record import Record
 from bench.suites import DataEntry, MethodEntry, Suite, expand, load_preset
 from methods.catalogue import catalogue
@@ -16,39 +17,33 @@ Entries = list[tuple[int, MethodEntry]]
 
 
 def of_suite(
-    records: Sequence[Record], suite: Suite, any_method: bool, some_data: bool = False
-) -> tuple[list[Record], dict[str, Placing], list[str]]:
-    """The runs that the suite asks for, their places by id, and notes on what it lacks and leaves out.
-
-    A user's own methods join at their defaults. With `any_method`, so do the other built-in ones.
-    With `some_data`, the user chose among the data sets, so the others are not lacking.
-    """
-    on_data = {id(run): run for entry in suite.datasets for run in _runs_on(records, entry)}.values()
-    kept, n_eligible = [], 0
-    for runs, entries in _by_method(on_data, suite):
-        own = is_own(runs[0])
-        if entries:
-            kept += [run for run in runs if _entry_of(run, entries)]
-        elif own or any_method or not suite.methods:
-            defaults = [run for run in runs if _has_settings(run, {})]
-            kept += runs if own and not defaults else defaults
-        else:
-            continue
-        n_eligible += len(runs)
+    records: Sequence[Record], suite: Suite, any_method: bool
+) -> tuple[list[Record], dict[str, Placing], int]:
+    """The runs that the suite asks for, their places by id, and how many others its methods have there."""
+    on_data = list({id(run): run for entry in suite.datasets for run in _runs_on(records, entry)}.values())
+    kept = listed_by(suite, on_data, any_method)
+    methods = {run.method for run in kept}
     kept = _preferring(kept, lambda run: run.effort == suite.effort)
     kept = _preferring(kept, lambda run: run.precision == "float32")
     kept = _preferring(kept, lambda run: bool(suite.preset) or not run.preset)
-    return kept, placings_in(suite, kept), _notes(suite, kept, n_eligible - len(kept), any_method, some_data)
+    return kept, placings_in(suite, kept), sum(run.method in methods for run in on_data) - len(kept)
 
 
-def listed_by(suite: Suite, records: Iterable[Record]) -> list[Record]:
-    """The runs of the suite's methods and settings, on any data; if it lists none, those at defaults."""
-    return [
-        run
-        for runs, entries in _by_method(records, suite)
-        for run in runs
-        if (_entry_of(run, entries) if suite.methods else _has_settings(run, {}))
-    ]
+def listed_by(suite: Suite, records: Iterable[Record], any_method: bool = False) -> list[Record]:
+    """The runs of the suite's methods and settings, on any data.
+
+    Methods that are not built in join at their defaults. With `any_method`, so do the other built-in ones.
+    """
+    kept = []
+    for runs, entries in _by_method(records, suite):
+        defaults = [run for run in runs if _has_settings(run, {})]
+        if entries:
+            kept += [run for run in runs if _entry_of(run, entries)]
+        elif is_outside(runs[0]):
+            kept += defaults or runs
+        elif any_method or not suite.methods:
+            kept += defaults
+    return kept
 
 
 def placings_in(suite: Suite, records: Sequence[Record]) -> dict[str, Placing]:
@@ -59,32 +54,28 @@ def placings_in(suite: Suite, records: Sequence[Record]) -> dict[str, Placing]:
     for runs, entries in _by_method(records, suite):
         for run in runs:
             place, entry = _entry_of(run, entries) or (-1, None)
-            placings[run.id] = Placing(place, columns.get(id(run), -1), entry.label if entry else None)
+            label, latex = (entry.label, entry.latex) if entry else (None, None)
+            placings[run.id] = Placing(place, columns.get(id(run), -1), label, latex)
     return placings
-
-
-def is_own(run: Record) -> bool:
-    """Whether the method is a user's, not a built-in one."""
-    return run.method_file is not None or run.method_reference != run.method
 
 
 def names_data(suite: Suite, name: str) -> bool:
     return any(_is_named(name, entry) for entry in suite.datasets)
 
 
-def _notes(
-    suite: Suite, kept: Sequence[Record], n_others: int, any_method: bool, some_data: bool
+def suite_notes(
+    suite: Suite, kept: Sequence[Record], n_others: int, some_methods: bool, some_data: bool
 ) -> list[str]:
+    """Where the user chose among the methods or the data sets, the others are not lacking."""
+    notes = [suite.note] if suite.note else []
     lacking = [_data_text(entry) for entry in suite.datasets if not (some_data or _runs_on(kept, entry))]
-    if kept and not any_method:
+    if kept and not some_methods:
         lacking += sorted(_expected_methods(suite) - {run.method for run in kept})
-    notes = [
-        suite.note,
-        f"The suite also asks for these, which have no runs: {', '.join(lacking)}." * bool(lacking),
-        f"Left out: {n_others} run(s) with settings or an effort that the suite does not list."
-        * bool(n_others),
-    ]
-    return list(filter(None, notes))
+    if lacking:
+        notes.append(f"Incomplete: the suite also asks for these, which have no runs: {', '.join(lacking)}.")
+    if n_others:
+        notes.append(f"Left out: {n_others} run(s) with settings or an effort that the suite does not list.")
+    return notes
 
 
 def _expected_methods(suite: Suite) -> set[str]:
@@ -166,5 +157,4 @@ def _runs_on(records: Sequence[Record], entry: DataEntry) -> list[Record]:
 
 
 def _data_text(entry: DataEntry) -> str:
-    traits = ", ".join(filter(None, ["+".join(entry.views or ()), entry.split]))
-    return Path(entry.name).name + (f" ({traits})" if traits else "")
+    return with_traits(Path(entry.name).name, ["+".join(entry.views or ()), entry.split or ""])

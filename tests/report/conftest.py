@@ -4,6 +4,8 @@ import subprocess
 import pytest
 
 from bench.cli import main
+from bench.report.published import read_published
+from tests.report.records import folder
 
 
 @pytest.fixture
@@ -33,3 +35,25 @@ def pdflatex():
         return done.stdout
 
     return compile_file
+
+
+@pytest.fixture
+def designed_on(monkeypatch):
+    """Says on which data sets methods were designed."""
+
+    def declare(**datasets):
+        monkeypatch.setitem(read_published("designed_on.toml"), *next(iter(datasets.items())))
+
+    return declare
+
+
+@pytest.fixture
+def reference(tmp_path, monkeypatch):
+    """Puts these records in place of the shipped ones."""
+
+    def ship(records):
+        path = folder(tmp_path / "shipped", records)
+        for module in ("bench.store.selection", "bench.cli.compare"):
+            monkeypatch.setattr(f"{module}.REFERENCE", path)
+
+    return ship

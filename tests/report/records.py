@@ -3,8 +3,9 @@
 import numpy as np
 
 from bench.files import fingerprint
+from bench.report.selection import Selection
 from bench.store.folder import Store
-from bench.store.record import Record
+from bench.store.record import DataFacts, Record, Snapshot
 from methods.catalogue import catalogue
 
 HOSTILE = ["a_b & 50% <script>", "=1+1"]
@@ -72,4 +73,41 @@ def folder(path, records):
 def document(path, tables, options=""):
     opening = f"\\documentclass[{options}]" + r"{article}\usepackage{booktabs}\begin{document}"
     path.write_text(opening + tables + r"\end{document}", encoding="utf-8")
+    return path
+
+
+def selection(runs, **fields):
+    return Selection(list(runs), **fields)
+
+
+def snapshots(*scores, stage="train"):
+    """From (ACC, neighbour agreement), at epochs 10, 20 and so on."""
+    return [
+        Snapshot(stage=stage, epoch=10 * number, acc=acc, nmi=acc / 2, neighbour_agreement=agreement)
+        for number, (acc, agreement) in enumerate(scores, 1)
+    ]
+
+
+def words(text):
+    return " ".join(text.split())
+
+
+LABELS = np.arange(60) % 3
+
+
+def with_arrays(path, runs, labelled=True):
+    """A folder as `run` leaves it, with the arrays of its first run."""
+    store, rng = Store(folder(path, runs)), np.random.default_rng(0)
+    points = (np.eye(3)[LABELS] + rng.normal(0, 0.1, (60, 3))).astype(np.float16)
+    data = {"sample_rows": np.arange(60), "preview": points}
+    facts = DataFacts(name=runs[0].dataset, source=HOSTILE[0], views=[], class_names=[*HOSTILE, r"$\x$"])
+    store.put_data(runs[0].data_key, facts, data | ({"labels": LABELS} if labelled else {}))
+    arrays = {
+        "assignments": (LABELS + 1) % 3,
+        "embedding": points,
+        "embedding_rows": np.arange(60),
+        "curve/train/loss": np.array([[0, 2.0], [1, 1.0]]),
+        "picture/generated": np.zeros((2, 1, 8, 8), np.float16),
+    }
+    store.put(runs[0], arrays)
     return path

@@ -4,8 +4,10 @@ import csv
 import io
 import re
 
+import pytest
+
 from bench.report.api import render
-from bench.report.latex import latex_text
+from bench.report.tables.latex import latex_text
 from tests.report.records import HOSTILE, document, folder, large_grid, record
 
 ODD_NAMES = [*HOSTILE, r"\input{x} ~^#$", "(é) [猫]|*", "line\nbreak\x1b[31m"]
@@ -21,12 +23,14 @@ def test_latex_escapes_every_special_character():
     assert latex_text(r"\input{x}") == r"\textbackslash{}input\{x\}"
 
 
+@pytest.mark.slow
 def test_latex_with_odd_names_compiles(tmp_path, pdflatex):
     assert "Output written" in pdflatex(
         document(tmp_path / "odd.tex", render(odd_runs(), "acc,nmi", "latex"))
     )
 
 
+@pytest.mark.slow
 def test_latex_of_28_methods_on_17_data_sets_fits_its_pages(tmp_path, pdflatex):
     log = pdflatex(document(tmp_path / "large.tex", render(large_grid(n_seeds=3), None, "latex")))
 
@@ -74,4 +78,15 @@ def test_a_folder_of_records_alone_gives_a_leaderboard_that_says_what_was_not_ru
 
     assert status == 0
     assert output.count("not run") == 4 and output.count("| Method ") == 2
-    assert "the 25 label-blind rows complete on all 16 columns" in output
+    assert "the 25 rows that are rated and complete on 16 columns" in output
+
+
+def test_a_shared_footnote_gives_the_range_and_no_cell_anothers_numbers():
+    runs = [
+        record(m, warnings=[f"found {k} clusters, not the 10 asked for"]) for m, k in zip("abc", (9, 3, 4))
+    ]
+    runs += [record(m, warnings=[f"view X{n} is noise"]) for m, n in zip("de", (1, 2))]
+    text = render(runs)
+
+    assert "[1] warning: found 3 to 9 clusters, not the 10 asked for" in text
+    assert "view X1 is noise" in text and "view X2 is noise" in text

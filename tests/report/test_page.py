@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+import subprocess
 from html import unescape
 from pathlib import Path
 
@@ -13,31 +14,22 @@ import pytest
 import bench
 from bench.applied.profiles import profile
 from bench.cli import main
-from bench.report import selection
-from bench.report.plots.clusters import matched
+from bench.outputs import LEDGER
 from bench.store.folder import Store
 from bench.store.record import DataFacts
-from tests.report.records import HOSTILE, folder, large_grid, record, seeds
+from tests.report.records import (
+    HOSTILE,
+    LABELS,
+    document,
+    folder,
+    large_grid,
+    own,
+    record,
+    seeds,
+    with_arrays,
+)
 
-LABELS = np.arange(60) % 3
-
-
-def with_arrays(path, runs, labelled=True):
-    """A folder as `run` leaves it, for one data set of 60 small images."""
-    store, rng = Store(folder(path, runs)), np.random.default_rng(0)
-    points = (np.eye(3)[LABELS] + rng.normal(0, 0.1, (60, 3))).astype(np.float16)
-    data = {"sample_rows": np.arange(60), "preview": points, "thumbnails": np.zeros((60, 8, 8, 1), np.uint8)}
-    facts = DataFacts(name=runs[0].dataset, source=HOSTILE[0], views=[], class_names=[*HOSTILE, r"$\x$"])
-    store.put_data(runs[0].data_key, facts, data | ({"labels": LABELS} if labelled else {}))
-    arrays = {
-        "assignments": (LABELS + 1) % 3,
-        "embedding": points,
-        "embedding_rows": np.arange(60),
-        "curve/train/loss": np.array([[0, 2.0], [1, 1.0]]),
-        "picture/generated": np.zeros((2, 1, 8, 8), np.float16),
-    }
-    store.put(runs[0], arrays)
-    return path
+slow = pytest.mark.slow
 
 
 def report(results, *options):
@@ -45,133 +37,188 @@ def report(results, *options):
     return results / "report"
 
 
+def contents(output):
+    files = (path for path in output.rglob("*.*") if path.name != LEDGER)
+    return {path.relative_to(output): path.read_bytes() for path in files}
+
+
 @pytest.fixture(scope="module")
 def written(tmp_path_factory):
     runs = [
-        *seeds("middle", [0.5, 0.6, 0.7], HOSTILE[0]),
-        *seeds(HOSTILE[1], [0.09, 0.08, 0.07], HOSTILE[0], warnings=["<b>collapsed</b>"]),
-        *seeds("high", [0.3, 0.3, 0.3], HOSTILE[0]),
-        record("broken", HOSTILE[0], status="failed", reason="<img src=x onerror=alert(1)>"),
+        *seeds("scm", [0.5, 0.6, 0.7], HOSTILE[0], data_warnings=["left repeats the labels"]),
+        *seeds(HOSTILE[1], [0.09, 0.08, 0.07], HOSTILE[0], warnings=["<!--<script><b>collapsed"]),
+        *seeds("scmvc", [0.3, 0.3, 0.3], HOSTILE[0]),
+        record("broken", HOSTILE[0], status="skipped", reason="<img src=x onerror=alert(1)>"),
+        *(record(method, "pets", views=[view]) for method in ("scm", "scmvc") for view in ("B32", "B16")),
     ]
     return report(with_arrays(tmp_path_factory.mktemp("results"), runs))
 
 
 @pytest.fixture(scope="module")
-def page(written):
+def of_reference(tmp_path_factory):
+    output = tmp_path_factory.mktemp("reference")
+    assert main(["report", "--results", "reference", "--output", str(output)]) == 0
+    return output
+
+
+@pytest.fixture(scope="module")
+def browser():
     playwright = pytest.importorskip("playwright.sync_api")
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("needs chromium on the PATH")
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium)
-        page = browser.new_context(offline=True).new_page()
-        page.set_default_timeout(180_000)
-        page.faults = []
+    with playwright.sync_playwright() as driver, driver.chromium.launch(executable_path=chromium) as browser:
+        yield browser
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a report offline, and fails the test on any error of the page."""
+    context, faults = browser.new_context(offline=True, viewport={"width": 1366, "height": 768}), []
+    context.set_default_timeout(120_000)
+
+    def open_report(output):
+        page = context.new_page()
         for event in ("pageerror", "dialog", "requestfailed"):
-            page.on(event, lambda fault: page.faults.append(fault))
-        page.goto((written / "index.html").as_uri())
-        yield page
-        browser.close()
+            page.on(event, lambda fault: faults.append(fault))
+        page.goto((output / "index.html").as_uri())
+        return page
+
+    yield open_report
+    context.close()
+    assert not faults
 
 
-def test_offline_the_page_draws_every_figure_without_an_error(page):
-    drawn = page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth > 0)")
-
-    assert len(drawn) >= 8 and all(drawn)
-    assert not page.faults
-
-
-def test_a_click_sorts_by_number_with_cells_that_have_no_figure_last(page):
-    table = page.locator("table").first
-
-    def after_a_click():
-        table.get_by_role("button", name="ACC (%)").first.click()
-        return [text.strip() for text in table.locator("tbody td:first-child").all_inner_texts()]
-
-    assert after_a_click() == ["middle", "high", HOSTILE[1], "broken"]
-    assert after_a_click() == [HOSTILE[1], "high", "middle", "broken"]
+def scores(page):
+    return page.locator(
+        "article:visible details.table", has=page.locator("summary", has_text=re.compile("^ACC"))
+    ).first
 
 
-def test_the_filter_hides_the_other_methods_and_data_sets(page):
-    names = page.locator("table").first.locator("tbody td:first-child:visible")
-    page.fill("#method", "MID, high")
-    page.fill("#data", "nothing")
-
-    assert sorted(text.strip() for text in names.all_inner_texts()) == ["high", "middle"]
-    assert page.locator(".part:visible").count() == 0
-    page.fill("#method", "")
-    page.fill("#data", "")
-    assert names.count() == 4
+def names(table):
+    return table.locator("tbody td:first-child:visible").all_inner_texts()
 
 
-@pytest.mark.parametrize("size", [{"width": 390, "height": 844}, {"width": 1366, "height": 768}])
-def test_the_first_screen_holds_the_verdict_and_the_page_is_no_wider_than_it(page, size):
-    page.set_viewport_size(size)
-    page.evaluate("scrollTo(0, 0)")
-    box = page.locator(".verdict").bounding_box()
+def choose_only(page, kind, label):
+    chooser = page.locator(f"article:visible [data-kind={kind}]")
+    chooser.locator("summary").click()
+    chooser.get_by_role("button", name="None").click()
+    chooser.locator(f'input[value="{label}"]').check()
 
-    assert page.locator(".verdict strong").all_inner_texts() == [
-        "middle",
-        "Ahead of the rest",
-        "1.90 s a fit",
+
+@slow
+def test_a_first_click_sorts_the_best_first_and_cells_with_no_figure_last(visit, written):
+    page = visit(written)
+
+    def after_a_click(table, heading):
+        table.get_by_role("button", name=heading).first.click()
+        return names(table)
+
+    assert after_a_click(scores(page), HOSTILE[0]) == ["SCM", "SCMVC (Cui)", HOSTILE[1], "broken"]
+    assert after_a_click(scores(page), HOSTILE[0]) == [HOSTILE[1], "SCMVC (Cui)", "SCM", "broken"]
+    assert after_a_click(page.locator("details.table").first, "Mean rank")[0] == "SCM"
+
+
+@slow
+def test_the_lists_choose_exactly_give_the_command_and_agree_with_the_table_after_back(visit, written):
+    page = visit(written)
+    choose_only(page, "method", "SCM")
+    choose_only(page, "dataset", "Pets (B32)")
+    page.goto((written / "figures" / "cost.svg").as_uri())
+    page.go_back()
+    headings = scores(page).locator("th[data-dataset]:visible")
+
+    assert names(scores(page)) == ["SCM"] and [text[:-1] for text in headings.all_inner_texts()] == [
+        "Pets (B32)"
     ]
-    assert box["y"] + box["height"] < size["height"]
-    assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]
-
-
-def test_the_command_under_a_table_prints_that_table(tmp_path, command):
-    output = tmp_path / "report"
-    results = folder(tmp_path / "my results", large_grid(3, 2, 1))
-    command("report", "--results", results, "--methods", "*_[01]", "--output", output)
-    html = (output / "index.html").read_text()
-    tables = re.findall(r'href="(tables/[^"]+\.csv)".*?<code>multiview-bench (.*?)</code>', html, re.S)
-    printed = {name: shlex.split(unescape(line)) for name, line in tables if line.startswith("table ")}
-
-    assert next(iter(printed)) == "tables/leaderboard-by-acc.csv" and len(printed) > 5
-    for name, arguments in printed.items():
-        assert command(*arguments, "--format", "csv")[1] == (output / name).read_text()
-    assert html.index("Mean rank", html.index("ACC (%)</summary>", html.index("Scores</h2>"))) < html.index(
-        'data-set="'
+    assert page.locator("[data-kind=method] input:checked").count() == 1
+    assert "still of the whole" in page.inner_text(".narrowed")
+    assert page.inner_text(".narrowed code").endswith(
+        "--layout paper --results RESULTS --methods scm --datasets pets"
     )
 
 
-def test_names_and_messages_stay_text_in_the_page(page):
-    text = page.inner_text("body")
+@slow
+def test_a_click_on_a_cell_shows_its_runs_and_all_text_stays_text(visit, written):
+    page = visit(written)
+    scores(page).get_by_role("button", name="8.0").click()
+    shown = page.inner_text("dialog")
 
-    assert HOSTILE[0] in text and "<img src=x onerror=alert(1)>" in text and "<b>collapsed</b>" in text
-    assert page.locator("script").count() == 1
+    assert [line.split()[:3] for line in page.locator("dialog tr").all_inner_texts()[1:]] == [
+        [str(seed), "ok", acc] for seed, acc in enumerate(["9.0", "8.0", "7.0"])
+    ]
+    assert "<!--<script><b>collapsed" in shown and "multiview-bench run --methods =1+1" in shown
+    assert "<img src=x onerror=alert(1)>" in page.inner_text("body")
+    assert "left repeats the labels" in page.locator(".alert").first.inner_text()
+    assert all(page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth > 0)"))
 
 
-def test_class_names_stay_text_in_a_figure(written):
-    (figure,) = written.glob("figures/*confusion.svg")
+@slow
+def test_the_reference_shows_a_track_at_a_time_with_fixed_headers(visit, of_reference):
+    page = visit(of_reference)
+    scroller = scores(page).locator(".scroll")
+    scroller.evaluate("box => box.scrollTop = 200")
 
+    assert scores(page).locator("th").nth(3).bounding_box()["y"] == pytest.approx(
+        scroller.bounding_box()["y"], abs=1
+    )
+    assert scores(page).locator("table").bounding_box()["width"] < 1500
+    assert "missing=" not in scores(page).inner_text()
+    page.get_by_role("button", name="Missing views").click()
+    assert "missing=0.5" in scores(page).inner_text()
+    page.go_back()
+    assert "missing=" not in scores(page).inner_text()
+    page.set_viewport_size({"width": 390, "height": 844})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+@slow
+def test_the_references_tables_compile_and_its_paper_has_a_table_a_track_with_whole_references(
+    of_reference, pdflatex
+):
+    paper, body = (of_reference / "paper.tex").read_text(), r"Text.\input{paper}\nocite{*}"
+    tail = r"\bibliographystyle{plain}\bibliography{references}"
+    logs = [
+        pdflatex(of_reference / "tables.tex"),
+        pdflatex(document(of_reference / "doc.tex", body + tail, "twocolumn")),
+    ]
+    bibtex = subprocess.run(["bibtex", "doc"], cwd=of_reference, capture_output=True, text=True)
+
+    assert not any("Overfull" in log or "too large" in log for log in logs)
+    assert paper.count(r"\caption") == paper.count(r"\label") <= 4
+    assert bibtex.returncode == 0 and "Warning" not in bibtex.stdout
+
+
+@slow
+def test_the_command_under_a_table_prints_that_table(tmp_path, command, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    folder(tmp_path / "my results", large_grid(3, 2, 1))
+    output = Path(command("report", "--results", "my results", "--methods", "*_[01]")[1].strip()).parent
+    tables = re.findall(
+        r'(?s)href="(tables/[^"]+\.csv)".*?>multiview-bench (table .*?)</code>',
+        (output / "index.html").read_text(),
+    )
+
+    assert tables[0][0] == "tables/leaderboard-by-acc.csv" and len(tables) > 5
+    for name, line in tables:
+        assert command(*shlex.split(unescape(line)), "--format", "csv")[1] == (output / name).read_text()
+
+
+@slow
+def test_every_link_leads_to_a_file_and_class_names_stay_text_in_a_figure(written):
+    links = set(re.findall(r'(?:href|src)="((?!#|data:)[^"]+)"', (written / "index.html").read_text()))
+    (figure,) = written.glob("figures/*map.svg")
+
+    assert {Path(link).suffix for link in links if (written / link).is_file()} == {
+        ".tex",
+        ".csv",
+        ".svg",
+        ".bib",
+    }
+    assert all((written / link).is_file() for link in links)
     assert "a_b &amp; 50% &lt;script&gt;" in figure.read_text() and r"$\x$" in figure.read_text()
 
 
-def test_every_link_leads_to_a_file_and_every_cell_to_listed_runs(written):
-    html = (written / "index.html").read_text()
-    links = set(re.findall(r'(?:href|src)="((?!#|data:)[^"]+)"', html))
-    cited = {run for ids in re.findall(r'title="runs ([^"]+)"', html) for run in ids.split()}
-
-    assert all((written / link).is_file() for link in links)
-    assert {Path(link).suffix for link in links} == {".tex", ".csv", ".pdf", ".svg", ".bib"}
-    assert cited == set(pd.read_csv(written / "runs.csv")["id"])
-
-
-def test_all_the_reports_tables_compile_and_fit(written, pdflatex, tmp_path):
-    log = pdflatex(shutil.copytree(written, tmp_path / "copy") / "tables.tex")
-
-    assert "Output written" in log and "Overfull" not in log
-
-
-def test_without_labels_the_report_shows_scores_clusters_and_samples(tmp_path):
-    free = {"acc": None, "nmi": None, "ari": None, "k_source": "user", "cluster_sizes": [20, 20, 20]}
-    output = report(with_arrays(tmp_path, [record(**free)], labelled=False))
-    html = (output / "index.html").read_text()
-
-    assert {"toy-embedding", "toy-sizes", "toy-samples"} <= {path.stem for path in output.glob("figures/*")}
-    assert "Silhouette" in html and "ACC (%)" not in html
-
-
+@slow
 def test_without_labels_the_report_opens_with_each_clusters_markers_and_stability(tmp_path):
     values = np.random.default_rng(0).normal(size=(60, 3)) + 5 * np.eye(3)[LABELS]
     data = bench.load({"assay": pd.DataFrame(values, columns=["iron", "zinc", "<lead>"])}, name="toy")
@@ -192,43 +239,72 @@ def test_without_labels_the_report_opens_with_each_clusters_markers_and_stabilit
     assert (texts.count("1.00"), texts.count("0.50")) == (1, 2)
 
 
-def test_a_report_of_the_reference_is_written_here_and_not_into_the_package(tmp_path, monkeypatch):
-    monkeypatch.setattr(selection, "REFERENCE", folder(tmp_path / "shipped", [record()]))
-    monkeypatch.chdir(tmp_path)
+@slow
+def test_nothing_in_a_report_or_a_table_holds_a_path_a_user_name_a_row_or_a_print(tmp_path, command):
+    home = "/home/alice/work"
+    mine = {
+        "method_file": f"{home}/ours.py",
+        "method_reference": f"{home}/ours.py:Ours",
+        "overrides": {"weights": f"{home}/w.pt"},
+    }
+    runs = [
+        record(
+            "ours", **mine, data_note=f"From {home}/data.", data_warnings=[f"{home}/a.csv repeats the labels"]
+        ),
+        record(
+            "ours", seed=1, **mine, status="failed", reason="ValueError: patient 4711", log="patient 4711"
+        ),
+        record("gmc"),
+    ]
+    results = with_arrays(tmp_path / "alice", runs)
+    Store(results).put_data(runs[0].data_key, DataFacts(name="toy", source=home, views=[], ids=["4711"]), {})
+    (suite := results / "suite.toml").write_text('datasets = ["toy"]')
+    options = ["--results", results, "--suite", suite]
+    assert command("report", *options)[0] == 0
+    texts = [content.decode() for content in contents(results / "report").values()]
+    texts += [command("table", *options, "--format", form)[1] for form in ("csv", "latex", "markdown")]
 
+    assert not [text for text in texts if "alice" in text or "patient" in text]
+    assert not list(results.glob("report/figures/*pictures*"))
+    assert "patient 4711" in command("table", *options)[1]
+
+
+@pytest.mark.parametrize(
+    "name", ["index.html", "paper.tex", "references.bib", "tables.tex", "runs.csv", "tables/data.csv"]
+)
+def test_a_users_file_is_never_replaced_and_then_nothing_is_written(tmp_path, command, name):
+    path = tmp_path / "paper" / name
+    path.parent.mkdir(parents=True)
+    path.write_text("mine")
+    status, _, errors = command(
+        "report", "--results", folder(tmp_path, [record()]), "--output", tmp_path / "paper"
+    )
+
+    assert status == 2 and str(path) in errors
+    assert contents(tmp_path / "paper") == {Path(name): b"mine"}
+
+
+@slow
+def test_the_same_results_give_the_same_files_and_only_an_older_reports_unchanged_ones_go(tmp_path):
+    folder(tmp_path, [record(method, data) for method in "ab" for data in "xy"])
+    edited = report(tmp_path) / "tables" / "nmi.tex"
+    edited.write_text("mine")
+    report(tmp_path, "--datasets", "x", "--output", tmp_path / "fresh")
+
+    assert contents(report(tmp_path, "--datasets", "x")) == contents(tmp_path / "fresh") | {
+        Path("tables/nmi.tex"): b"mine"
+    }
+
+
+@slow
+def test_beside_the_reference_the_users_runs_have_a_tab_and_the_package_is_not_written(
+    tmp_path, reference, monkeypatch
+):
+    reference([record("gmc", "orl")])
+    monkeypatch.chdir(tmp_path)
+    page = (report(folder(tmp_path / "mine", [own()]), "--results", "reference") / "index.html").read_text()
+
+    assert re.findall(r'data-track="\d">(.*?)<', page)[-2:] == ["Missing views", "Your runs"]
+    assert "no current runs of this track" in page
     assert main(["report", "--results", "reference"]) == 0
     assert (tmp_path / "report" / "index.html").exists() and not (tmp_path / "shipped" / "report").exists()
-
-
-def test_the_same_results_give_the_same_files_and_an_older_reports_figures_go(tmp_path):
-    def contents(output):
-        return {path.relative_to(output): path.read_bytes() for path in output.rglob("*.*")}
-
-    folder(tmp_path, [*large_grid(1, 1, 1), record("method_number_0", "extra")])
-    report(tmp_path)
-    report(tmp_path, "--datasets", "extra", "--output", tmp_path / "fresh")
-
-    assert contents(report(tmp_path, "--datasets", "extra")) == contents(tmp_path / "fresh")
-
-
-def test_a_run_from_another_machine_is_named_and_the_others_costs_are_still_drawn(tmp_path):
-    output = report(folder(tmp_path, [record("first"), record("second"), record("afar", hardware="other")]))
-    figure = (output / "figures" / "score-against-fit-seconds.svg").read_text()
-
-    assert "first" in figure and "second" in figure and "afar" not in figure
-    assert "measured on another machine: afar." in (output / "index.html").read_text()
-
-
-def test_someone_elses_index_is_never_overwritten(tmp_path, command):
-    (tmp_path / "index.html").write_text("my home page")
-    status, _, errors = command("report", "--results", folder(tmp_path, [record()]), "--output", tmp_path)
-
-    assert status == 2 and "choose another --output" in errors
-    assert (tmp_path / "index.html").read_text() == "my home page"
-
-
-def test_clusters_take_the_number_of_their_class_and_a_spare_one_comes_after():
-    labels, clusters = np.array([0, 0, 1, 1, 1]), np.array([7, 7, 2, 2, 4])
-
-    assert matched(labels, clusters).tolist() == [0, 0, 1, 1, 2]
-    assert matched(np.array([0, -1, 1, -1, -1]), clusters).tolist() == [0, 0, 1, 1, 2]

@@ -6,10 +6,10 @@ import pytest
 import bench
 from bench.data.cards import shipped
 from bench.report.api import render
-from bench.report.beside_published import UNREPRODUCED_METHODS
-from bench.report.published import _designed_on, figures, read_published
+from bench.report.bibtex import bibtex
+from bench.report.published import figures, read_published
 from methods.catalogue import catalogue
-from tests.report.records import document, folder, record
+from tests.report.records import document, folder, own, record, selection
 
 PAPERS_VIEWS, OTHER_VIEWS = ["dinov2", "clipvitL14"], ["clipvitB16", "clipvitB32"]
 
@@ -22,17 +22,10 @@ def on_pets(method="msrl", views=PAPERS_VIEWS, **fields):
 
 
 def test_every_published_figure_names_a_method_and_a_card_and_is_a_percentage():
-    assert {figure.method for figure in figures()} <= {*catalogue(), *UNREPRODUCED_METHODS}
+    assert {figure.method for figure in figures()} <= catalogue().keys()
     assert {figure.dataset for figure in figures()} <= shipped().keys()
     assert all(figure.percents or figure.note for figure in figures())
     assert all(0 <= float(value) <= 100 for figure in figures() for value in figure.percents.values())
-
-
-def test_references_and_design_data_name_methods_and_cards_that_exist():
-    cited = {name for paper in read_published("references.toml").values() for name in paper["methods"]}
-
-    assert cited | _designed_on().keys() <= catalogue().keys()
-    assert {name for names in _designed_on().values() for name in names} <= shipped().keys()
 
 
 def test_ours_stands_beside_the_figure_that_the_paper_prints(tmp_path):
@@ -63,13 +56,6 @@ def test_a_figure_with_missing_views_stands_only_beside_runs_at_its_rate(tmp_pat
     }
 
 
-def test_rebuilt_data_never_passes_as_the_authors_and_a_missing_method_is_said_to_be(tmp_path):
-    run = record("sumvc", "multi_coil10", n_samples=720)
-    lines = bench.table(folder(tmp_path, [run]), published=True, stale=True).set_index("method")["differs_in"]
-
-    assert lines.to_dict() == {"sumvc": "build of the data", "SAMVC": "not reproduced"}
-
-
 def test_the_fidelity_table_has_every_method_with_its_default_runs_beside_the_published_acc(
     tmp_path, command
 ):
@@ -87,6 +73,7 @@ def test_the_fidelity_table_has_every_method_with_its_default_runs_beside_the_pu
     assert catalogue()["msrl"].info.departures[0] in lines["msrl"]["departures"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["--published", "--fidelity"])
 def test_tables_with_much_text_compile_and_fit_their_pages(tmp_path, command, pdflatex, kind):
     folder(tmp_path, [on_pets(method, OTHER_VIEWS, seed=s) for method in ("msrl", "turtle") for s in (0, 1)])
@@ -94,3 +81,35 @@ def test_tables_with_much_text_compile_and_fit_their_pages(tmp_path, command, pd
     log = pdflatex(document(tmp_path / "table.tex", body))
 
     assert "Overfull" not in log and "too large" not in log
+
+
+def test_every_card_and_every_method_of_others_has_a_name_and_a_whole_reference():
+    papers = read_published("references.toml").values()
+    cited = {name for paper in papers for name in [*paper.get("methods", ()), *paper.get("datasets", ())]}
+    ours = {name for name, entry in catalogue().items() if entry.info.source.startswith("This project")}
+
+    assert {*catalogue(), *shipped()} - ours <= cited
+    assert shipped().keys() <= read_published("display_names.toml")["datasets"].keys()
+    for paper in papers:
+        assert {"title", "year"} <= paper.keys() and {"author", "organisation"} & paper.keys()
+        assert {"journal", "booktitle", "institution", "howpublished"} & paper.keys()
+
+
+def test_design_data_are_cards():
+    designs = dict(read_published("designed_on.toml"))
+    del designs["notes"]
+
+    assert {name for names in designs.values() for name in names} <= shipped().keys()
+
+
+def test_a_users_method_and_file_get_no_credit_for_having_a_known_name():
+    assert bibtex([selection([own("orl", "gmc")]).runs]) == ""
+    assert "Samaria" in bibtex([selection([record("gmc", "orl", n_fitted=400)]).runs])
+
+
+def test_a_sample_stands_beside_the_whole_sets_figure_and_says_how_it_differs(tmp_path):
+    run = record("turtle", "cifar10_sample", views=["dinov2_large", "clipvitL14"])
+
+    assert set(bench.table(folder(tmp_path, [run]), published=True)["differs_in"]) == {
+        "views, protocol, rows, tuning"
+    }

@@ -3,10 +3,12 @@
 import subprocess
 import sys
 
+import pytest
+
 import bench
-from bench.report.selection import Selection
 from bench.store.folder import Store
 from bench.store.record import Request
+from bench.store.selection import choose_records
 from tests.report.records import folder, record
 
 OLD, NEW = "aaaaaa01", "bbbbbb02"
@@ -33,11 +35,9 @@ def test_several_folders_are_read_as_one_and_a_finished_run_stands_before_a_fail
 def test_reference_is_the_shipped_results_unless_the_user_has_a_folder_of_that_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     folder(tmp_path / "mine", [record("mine", "hw", finished_at=9e9)])
-    both = bench.table(
-        ["reference", "mine"], methods="kmeans_concat,mine", datasets="hw", corrupt="missing=0"
-    )
+    both = bench.table(["reference", "mine"], methods="gmc,mine", datasets="hw", corrupt="missing=0")
 
-    assert list(both["method"]) == ["kmeans_concat", "mine"] and both["dataset"].nunique() == 2
+    assert list(both["method"]) == ["gmc", "mine"] and both["dataset"].nunique() == 2
     folder(tmp_path / "reference", [record()])
     assert list(bench.table("reference")["method"]) == ["one"]
 
@@ -46,7 +46,7 @@ def test_of_an_edited_file_the_latest_content_is_shown_and_a_note_says_how_to_ge
     edited(tmp_path)
 
     assert cells(tmp_path) == [("toy", 0.9)]
-    assert "--datasets toy@aaaaaa gives the earlier" in Selection.read(tmp_path).notes[0]
+    assert "--datasets toy@aaaaaa gives the earlier" in choose_records(tmp_path)[1][0]
     assert cells(tmp_path, datasets="toy@aaaaaa") == [("toy", 0.1)]
     assert cells(tmp_path, stale=True) == [("toy (content aaaaaa)", 0.1), ("toy (content bbbbbb)", 0.9)]
 
@@ -58,10 +58,10 @@ def test_an_undone_edit_makes_the_reused_runs_the_latest_again(tmp_path):
 
 
 def test_a_method_that_only_saw_the_earlier_content_is_found_with_a_warning(tmp_path):
-    selection = Selection.read(edited(tmp_path, record("early", data_digest=OLD)), "early")
+    records, notes = choose_records(edited(tmp_path, record("early", data_digest=OLD)), "early")
 
-    assert len(selection.records) == 1
-    assert selection.notes == ("These runs are of an earlier content of toy; its latest has none.",)
+    assert len(records) == 1
+    assert notes == ["These runs are of an earlier content of toy; its latest has none."]
 
 
 def test_other_views_of_a_file_are_no_later_content(tmp_path):
@@ -80,12 +80,13 @@ def test_a_copy_is_found_by_its_own_name_even_after_the_original_was_edited(tmp_
 def test_runs_of_an_earlier_revision_outlive_it_until_they_are_run_again(tmp_path):
     oldest, old = record("msrl", revision="-1"), record("msrl", revision="0", finished_at=2)
     redone = [record("msrl", "redone", revision="0"), record("msrl", "redone")]
-    selection = Selection.read(folder(tmp_path, [oldest, old, *redone]), outlive=True)
+    records, notes = choose_records(folder(tmp_path, [oldest, old, *redone]))
 
-    assert {run.id for run in selection.records} == {old.id, redone[1].id}
-    assert selection.stale == {old.id} and "of an earlier revision" in selection.notes[0]
+    assert {run.id for run in records} == {old.id, redone[1].id}
+    assert "of an earlier revision" in notes[0]
 
 
+@pytest.mark.slow
 def test_table_imports_nothing_of_the_runner_and_neither_torch_nor_matplotlib(tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "bench", "table", "--results", edited(tmp_path)]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
@@ -96,6 +97,5 @@ def test_table_imports_nothing_of_the_runner_and_neither_torch_nor_matplotlib(tm
         "torch",
         "matplotlib",
         "sklearn",
-        "bench.runner.plan.resolve",
         "bench.runner.plan.grid",
     }

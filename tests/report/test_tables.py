@@ -3,16 +3,11 @@
 import random
 
 import pytest
+from scipy.stats import ttest_rel
 
 import bench
-from bench.report import published
 from bench.report.api import render
-from bench.revisions import file_revision
-from tests.report.records import folder, large_grid, record, seeds
-
-
-def words(text):
-    return " ".join(text.split())
+from tests.report.records import folder, large_grid, record, seeds, snapshots, words
 
 
 def line_of(text, method):
@@ -56,8 +51,8 @@ def test_runs_that_differ_never_share_a_cell(tmp_path, difference):
 
 CLOSE_RACE = [
     *seeds("best", [0.90, 0.92, 0.91]),
-    *seeds("noisy", [0.99, 0.50, 0.79]),
-    *seeds("second", [0.80, 0.82, 0.81]),
+    *seeds("noisy", [0.99, 0.75, 0.90]),
+    *seeds("second", [0.89, 0.90, 0.895]),
     *seeds("once", [0.79]),
 ]
 
@@ -65,9 +60,9 @@ CLOSE_RACE = [
 @pytest.mark.parametrize(
     ("format", "best", "second", "not_worse"),
     [
-        ("terminal", "91.0 ± 1.0 (3) *", "81.0 ± 1.0 (3) ^", "76.0 ± 24.6 (3) †"),
-        ("markdown", "**91.0 ± 1.0 (3)** |", "<ins>81.0 ± 1.0 (3)</ins> |", "| 76.0 ± 24.6 (3) <sup>†</sup>"),
-        ("latex", r"\textbf{91.0", r"\underline{81.0", r"& 76.0 $\pm$ 24.6 (3)\textsuperscript{$\dagger$}"),
+        ("terminal", "91.0 ± 1.0 (3) *", "89.5 ± 0.5 (3) ^", "88.0 ± 12.1 (3) †"),
+        ("markdown", "**91.0 ± 1.0 (3)** |", "<ins>89.5 ± 0.5 (3)</ins> |", "| 88.0 ± 12.1 (3) <sup>†</sup>"),
+        ("latex", r"\textbf{91.0", r"\underline{89.5", r"& 88.0 $\pm$ 12.1 (3)\textsuperscript{$\dagger$}"),
     ],
 )
 def test_the_best_the_second_and_those_not_shown_to_be_worse_each_have_a_mark(
@@ -77,18 +72,6 @@ def test_the_best_the_second_and_those_not_shown_to_be_worse_each_have_a_mark(
 
     assert best in text and second in text and not_worse in text
     assert text.count(r"\textbf") <= 1 and "79.0 (1) *" not in text
-
-
-def test_in_the_csv_best_means_not_shown_to_be_worse(tmp_path):
-    cells = bench.table(folder(tmp_path, CLOSE_RACE)).set_index("method")
-
-    assert cells["best"].to_dict() == {"best": True, "noisy": True, "once": False, "second": False}
-    assert "too few seeds for a test" in words(render(CLOSE_RACE))
-    assert "Under 5 seeds, that test misses even large gaps" in words(render(CLOSE_RACE))
-
-
-def test_with_one_seed_the_caption_says_that_nothing_was_tested():
-    assert "too few seeds for a test, which needs 3" in words(render([record("a"), record("b", acc=0.4)]))
 
 
 def test_a_cell_without_a_figure_gives_the_reason():
@@ -206,39 +189,12 @@ def test_runs_of_an_old_revision_are_left_out_with_a_note(tmp_path, command):
     assert line_of(shown, "msrl") == "msrl (revision 0, stale) 98.7 (1)"
 
 
-def test_editing_a_users_method_file_makes_its_runs_stale(tmp_path):
-    source = tmp_path / "mine.py"
-    source.write_text("first = 1")
-    mine = record("mine", method_file=str(source), revision=f"1+{file_revision(source)}")
-    results = folder(tmp_path / "results", [mine, record("other")])
-
-    assert list(bench.table(results)["method"]) == ["mine", "other"]
-    source.write_text("second = 2")
-    assert list(bench.table(results)["method"]) == ["other"]
-    source.unlink()  # As when the folder has moved to another machine.
-    assert list(bench.table(results)["method"]) == ["mine", "other"]
-
-
-def test_scores_on_data_that_guided_a_methods_design_are_marked(tmp_path, monkeypatch):
-    monkeypatch.setattr(published, "_designed_on", lambda: {"one": ["seen"]})
-    runs = [record(dataset="seen"), record(dataset="unseen")]
-
-    assert line_of(render(runs), "one") == "one 50.0 (1) [1] 50.0 (1)"
-    assert list(bench.table(folder(tmp_path, runs))["designed_on"]) == [True, False]
-
-
 def test_file_order_scores_enter_only_the_audit(tmp_path):
     folder(tmp_path, [*seeds("one", [0.5, 0.6, 0.7]), *seeds("one", [0.55, 0.66, 0.77], row_order="file")])
     (audit,) = bench.table(tmp_path, audit_order=True).itertuples()
 
     assert list(bench.table(tmp_path)["mean"]) == pytest.approx([0.6])
     assert (audit.shuffled, audit.file_order, audit.difference) == pytest.approx((0.6, 0.66, 0.06))
-
-
-def test_a_lone_method_on_many_data_sets_has_a_line_for_each():
-    text = render([record(dataset=f"set{number}") for number in range(8)], "acc,nmi")
-
-    assert line_of(text, "set7") == "set7 50.0 (1) 40.0 (1)"
 
 
 @pytest.mark.parametrize("format", ["terminal", "markdown", "latex", "csv"])
@@ -259,6 +215,8 @@ def test_the_same_runs_in_any_order_give_the_same_bytes(format):
         (["--published", "--audit-order"], "not allowed with"),
         (["--layout", "leaderboard", "--metric", "acc,nmi"], "ranks by one metric"),
         (["--layout", "leaderboard", "--metric", "fscore"], "no label-blind runs with this metric"),
+        (["--select", "oracle", "--layout", "leaderboard"], "never ranked"),
+        (["--select", "label_free", "--metric", "ari"], "gives only acc, nmi"),
         (["--datasets", "toy@ffffff"], "there is no toy@ffffff, only toy@"),
     ],
 )
@@ -267,3 +225,77 @@ def test_a_table_that_cannot_be_made_exits_2_with_the_cause(tmp_path, command, a
 
     assert (status, output) == (2, "")
     assert message in errors
+
+
+def test_best_is_the_first_and_near_cells_that_a_test_cannot_tell_from_it(tmp_path):
+    far = seeds("far", [0.1, 0.9, 0.3])
+    cells = bench.table(folder(tmp_path, [*CLOSE_RACE, *far])).set_index("method")
+
+    assert cells.loc["far", "p_value"] == pytest.approx(ttest_rel([0.90, 0.92, 0.91], [0.1, 0.9, 0.3]).pvalue)
+    assert cells.loc["far", "p_value"] > 0.05
+    assert set(cells.index[cells["best"]]) == {"best", "noisy"}
+
+
+def test_seeds_that_never_vary_are_not_tested(tmp_path):
+    cells = bench.table(folder(tmp_path, [*seeds("a", [1.0] * 5), *seeds("b", [719 / 720] * 5)]))
+
+    assert cells["p_value"].isna().all()
+
+
+def test_a_method_is_shown_but_not_ranked_on_data_that_it_was_designed_on_or_a_copy(tmp_path, designed_on):
+    designed_on(one=["hw"])
+    runs = [
+        record(m, d, acc=acc) for m, acc in (("one", 0.9), ("b", 0.8), ("c", 0.7)) for d in ("my_uci", "x")
+    ]
+    cells = bench.table(folder(tmp_path, runs)).set_index(["method", "dataset"])
+
+    assert set(cells.index[cells["best"]]) == {("b", "my_uci"), ("one", "x")}
+    assert line_of(render(runs), "one") == "one 90.0 (1) [1] 90.0 (1) * 90.0 -"
+
+
+def test_copies_of_a_data_set_count_once_in_means_and_ranks():
+    scores = {"hw": (0.9, 0.1), "my_uci": (0.9, 0.1), "other": (0.1, 0.9)}
+    text = render([record(m, data, acc=acc) for data in scores for m, acc in zip("ab", scores[data])])
+
+    assert line_of(text, "a").endswith("50.0 1.50")
+
+
+def test_a_gpu_and_a_cpu_of_one_computer_are_compared_by_cost_but_two_gpus_are_not(tmp_path):
+    cpu = record("numpy", hardware="Chip, 8 cores", fit_seconds=9.0)
+    gpus = [record(name, hardware=f"Chip, 8 cores, {name}", device="cuda") for name in ("H100", "T4")]
+
+    assert list(bench.table(folder(tmp_path, [cpu, gpus[0]]), "fit_seconds")["best"]) == [True, False]
+    assert not bench.table(folder(tmp_path, gpus), "fit_seconds")["best"].any()
+
+
+TRAINED = record("net", acc=0.5, neighbour_agreement=0.6, snapshots=snapshots((0.9, 0.2), (0.7, 0.8)))
+
+
+@pytest.mark.parametrize(
+    ("select", "scores"), [("final", [0.5, 0.4]), ("label_free", [0.7, 0.35]), ("oracle", [0.9, 0.45])]
+)
+def test_one_training_gives_three_figures_and_the_oracles_is_never_ranked(tmp_path, select, scores):
+    cells = bench.table(folder(tmp_path, [TRAINED, record("plain", acc=0.6)]), "acc,nmi", select=select)
+
+    assert list(cells.query("method == 'net'")["mean"]) == scores
+    assert list(cells.query("method == 'plain'")["mean"]) == [0.6, 0.4]
+    assert cells["best"].any() == (select != "oracle")
+
+
+def test_the_final_result_is_a_candidate_too(tmp_path):
+    folder(tmp_path, [record(acc=0.8, neighbour_agreement=0.9, snapshots=snapshots((0.7, 0.8)))])
+
+    assert [bench.table(tmp_path, select=how)["mean"][0] for how in ("label_free", "oracle")] == [0.8, 0.8]
+
+
+@pytest.mark.parametrize(
+    "options", [[], ["--layout", "paper"], ["--layout", "leaderboard"], ["--format", "csv"]]
+)
+def test_a_warning_about_the_data_reaches_every_table(tmp_path, command, options):
+    folder(tmp_path, [record(method, data_warnings=["view left repeats the labels"]) for method in "ab"])
+
+    assert "view left repeats the labels" in words(command("table", "--results", tmp_path, *options)[1])
+
+
+def test_a_run_near_chance_is_marked():
+    assert "near chance" in render([record(neighbour_agreement=0.0001, cluster_sizes=[20, 20, 20])])

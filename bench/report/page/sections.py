@@ -1,188 +1,188 @@
-"""What the report holds, section by section."""
+"""What the page holds for one track, section by section, and the files that go with it."""
 
 import logging
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
 
-from bench.report import audit, frames, sweep_tables
-from bench.report.beside_published import published_frame, published_sheets
-from bench.report.board import Board
-from bench.report.grid_tables import grid_sheets, summary_first
-from bench.report.leaderboard import leaderboard_frame, leaderboard_sheet
-from bench.report.metrics import METRICS
-from bench.report.page import provenance
-from bench.report.page.data_sets import DataSetFigures
-from bench.report.page.files import Files, SavedPlot, SavedTable
-from bench.report.plots import comparison, ranks, settings, trends
+from bench.applied.csv_files import csv_text
+from bench.report.figures import draw
+from bench.report.figures.canvas import NoFigure
+from bench.report.metrics import METRICS, Metric, usual_metric
+from bench.report.page.verdict import verdict
+from bench.report.runs import firsts
 from bench.report.selection import Selection
-from bench.report.standings import Standings
-from bench.report.sweeps import Search
+from bench.report.tables import provenance
+from bench.report.tables.audit import audit_tables
+from bench.report.tables.grid import SUMMARY, grid_table
+from bench.report.tables.latex import latex
+from bench.report.tables.leaderboard import leaderboard, standings_of
+from bench.report.tables.published import published_tables
+from bench.report.tables.remarks import data_warnings, run_alerts
+from bench.report.tables.table import Table
+from bench.store.commands import repeat_command
+from bench.store.record import settings_text
 
-TABLED = ("acc", "nmi", "ari", "fscore", "balanced_acc", "neighbour_agreement", "silhouette")
-COSTS = ("fit_seconds", "peak_memory_mb")
+SCORES = ("acc", "nmi", "ari", "fscore", "balanced_acc", "neighbour_agreement", "silhouette")
+COSTS = ("fit_seconds", "peak_memory_mb", "peak_gpu_memory_mb")
 log = logging.getLogger(__name__)
 
 
-@dataclass
-class Section:
-    title: str
-    items: Sequence[SavedTable | SavedPlot] = ()
-    text: str = ""
-    parts: list["Section"] = field(default_factory=list)
+@dataclass(frozen=True)
+class SavedTable:
+    stem: str
+    table: Table
+    command: str
+    folded: bool
 
 
-class Sections:
-    def __init__(self, selection: Selection, standings: Standings, files: Files) -> None:
-        self.selection, self.standings, self.files = selection, standings, files
-        self.again = selection.command("report")
-        self.grid = selection.grid
-        labelled = [column for column in self.grid.columns if column.labelled]
-        self.boards = {
-            name: Board(self.grid, METRICS[name], labelled if METRICS[name].kind == "labels" else None)
-            for name in (*TABLED, *COSTS, "fit_cpu_seconds", "peak_gpu_memory_mb")
+@dataclass(frozen=True)
+class SavedPlot:
+    stem: str
+    caption: str
+    left_out: str
+    command: str
+    dataset: str = ""
+
+
+class Track:
+    """`files` collects the content of its tables and figures, by name."""
+
+    def __init__(self, selection: Selection, files: dict[str, str | bytes], prefix: str) -> None:
+        self.selection, self._files, self._prefix = selection, files, prefix
+        self.runs = runs = selection.runs
+        self.sections: dict[str, list[SavedTable | SavedPlot]] = {}
+        self.verdict, self.warnings, self.cells = [], [], {}
+        if runs.empty:
+            return
+        log.info("Writing the tables and figures of %s", selection.title)
+        self.metric, self.standings = usual_metric(runs["labelled"].any()), standings_of(selection)
+        self.verdict = verdict(self.standings) if self.standings else []
+        self.methods = dict(zip(runs["method"], runs["name"]))
+        self.datasets = {line.dataset: line.record.dataset for line in firsts(runs, "column").itertuples()}
+        self.warnings = [
+            f"{name}: {warning}"
+            for name, own in runs.groupby("clean_dataset", sort=False)
+            for warning in data_warnings(own["record"])
+        ]
+        self.cells = {
+            method: {dataset: _cell_facts(cell) for dataset, cell in own.groupby("dataset")}
+            for method, own in runs.groupby("method")
         }
-        self.main = self.boards["acc" if labelled else "neighbour_agreement"]
-        self.costs = [self.boards[name] for name in COSTS]
+        self.sections = {title: items for title, items in self._sections().items() if items}
 
-    def all(self, sweeps: Sequence[Sequence[Search]]) -> list[Section]:
-        if not self.grid.rows:
-            return [self.sweeps(sweeps)]
-        clean = {column.clean_label for column in self.grid.columns if not column.sample.corruption}
-        # A corrupted column repeats the pictures of its clean one, so it gets them only for want of that.
-        pictured = [
-            DataSetFigures(self.selection, self.boards["acc" if c.labelled else "neighbour_agreement"], c)
-            for c in self.grid.columns
-            if not (c.sample.corruption and c.clean_label in clean)
-        ]
-        sections = [
-            self.clusters([figures for figures in pictured if not figures.column.labelled]),
-            self.leaderboard(),
-            self.scores(),
-            Section("Ranks", self.files.plots(ranks.critical_difference(self.main))),
-            self.robustness(),
-            self.cost(),
-            self.published(),
-            self.audit(),
-            self.sweeps(sweeps),
-            Section("Data sets", parts=[self.data_set(figures) for figures in pictured]),
-            self.trouble(),
-            self.protocol(),
-        ]
-        return [section for section in sections if section.items or section.parts]
-
-    def _command(self, boards: Sequence[Board], *more: str) -> str:
-        return self.selection.command("table", *more, "--metric", ",".join(b.metric.name for b in boards))
-
-    def clusters(self, unlabelled: Sequence[DataSetFigures]) -> Section:
-        plots = [plot for own in unlabelled for plot in self.files.plots(own.markers(), own.column.label)]
-        text = (
-            "Shown is the method with the highest neighbour agreement, which is only a weak guide to the "
-            "best; --methods chooses another. The explain command adds each cluster's views and typical rows."
+    def _sections(self) -> dict[str, list[SavedTable | SavedPlot]]:
+        selection, runs, standings = self.selection, self.runs, self.standings
+        # On one data set, its table of scores is the ranking.
+        board = (
+            [leaderboard(selection, standings)]
+            if standings and min(len(standings.columns), len(standings.rows)) > 1
+            else []
         )
-        return Section("Clusters", plots, text)
+        costs = [METRICS[name] for name in COSTS]
+        about = [provenance.data_table(runs), provenance.machine_table(runs)]
+        return {
+            "Clusters": self._by_data_set(["markers"], labelled=False),
+            "Leaderboard": [self._table(one, "--layout", "leaderboard") for one in board],
+            "Scores": [
+                *self._grids([METRICS[name] for name in SCORES]),
+                *self._plots("ranks", "views"),
+            ],
+            "Time and memory": [*self._grids(costs, n_open=2), *self._plots("cost")],
+            "By epoch": self._plots("epochs"),
+            "Robustness": self._plots("corruption"),
+            "Settings": self._plots("sensitivity"),
+            "Published figures": [self._table(t, "--published") for t in published_tables(selection, None)],
+            "Row order": [self._table(one, "--audit-order") for one in audit_tables(selection, None)],
+            "Data sets": self._by_data_set(["map", "curves"]),
+            "What was run": [self._table(one, folded=True) for one in about],
+        }
 
-    def leaderboard(self) -> Section:
-        """On one data set, its table of scores is the ranking."""
-        standings = self.standings
-        if min(len(standings.data_sets), len(standings.rows)) < 2:
-            return Section("Leaderboard")
-        command = self._command([standings.board], "--layout", "leaderboard")
-        return Section(
-            "Leaderboard",
-            [self.files.table(leaderboard_sheet(standings), command, leaderboard_frame(standings))],
-        )
-
-    def scores(self) -> Section:
-        boards = [board for board in self.boards.values() if any(c.counted for c in board.cells.values())]
-        if len(self.grid.columns) == 1:
-            groups = [[b for b in boards if (b.metric.kind == "cost") == cost] for cost in (False, True)]
-        else:
-            groups = [[board] for board in boards]
-        tables = []
-        for number, group in enumerate([group for group in groups if group] or [[self.main]]):
-            (sheet,) = grid_sheets(group)
+    def _grids(self, metrics: Sequence[Metric], n_open: int = 1) -> list[SavedTable]:
+        """A table a metric that has figures, but one for them all on a lone data set."""
+        runs = self.runs
+        held = [
+            m for m in metrics if m == self.metric or any(m.of(run) is not None for run in runs["record"])
+        ]
+        groups = [held] if held and runs["column"].nunique() == 1 else [[metric] for metric in held]
+        saved = []
+        for number, group in enumerate(groups):
+            table = grid_table(
+                self.selection, runs[runs["labelled"]] if group[0].kind == "labels" else runs, group
+            )
             if len(group) > 1:
-                sheet = replace(sheet, title=f"{'Costs' if number else 'Scores'} on {sheet.title}")
-            saved = self.files.table(sheet, self._command(group), frames.cell_frame(group), folded=number > 0)
-            tables.append(replace(saved, sheet=summary_first(sheet)))
-        plots = [*comparison.bars(self.main), *trends.against_views(self.main)]
-        return Section("Scores", [*tables, *self.files.plots(plots)])
+                table = replace(
+                    table, title=f"{'Costs' if group[0].kind == 'cost' else 'Scores'} on {table.title}"
+                )
+            one = self._table(table, "--metric", ",".join(m.name for m in group), folded=number >= n_open)
+            saved.append(replace(one, table=_summary_first(table)))
+        return saved
 
-    def robustness(self) -> Section:
-        boards = [self.main, *[self.boards["nmi"]] * (self.main.metric.name == "acc")]
-        return Section(
-            "Robustness", self.files.plots([plot for b in boards for plot in trends.against_rate(b)])
-        )
+    def _table(self, table: Table, *options: str, folded: bool = False) -> SavedTable:
+        stem = self._stem("tables", table.title, "tex")
+        self._files[f"{stem}.tex"] = latex([self.selection.titled(table, bool(self._prefix))])
+        self._files[f"{stem}.csv"] = csv_text(table.frame)
+        return SavedTable(stem, table, self.selection.command("table", *options) if options else "", folded)
 
-    def cost(self) -> Section:
-        costs = [*self.costs, self.boards["fit_cpu_seconds"]]
-        plots = [plot for cost in costs for plot in comparison.score_against_cost(self.main, cost)]
-        return Section("Time and memory", self.files.plots([*plots, *comparison.bars(self.costs[0])]))
+    def _plots(self, *kinds: str) -> list[Any]:
+        return [plot for kind in kinds for plot in self._plot(kind, self.selection, self.metric)]
 
-    def published(self) -> Section:
-        tables = [
-            self.files.table(
-                sheet,
-                self._command([board], "--published"),
-                published_frame([board]),
-                folded=board is not self.main or len(sheet.rows) > 40,
-            )
-            for board in self.boards.values()
-            for sheet in published_sheets([board])
+    def _plot(self, kind: str, selection: Selection, metric: Metric, dataset: str = "") -> list[SavedPlot]:
+        with suppress(NoFigure):
+            plot = draw(kind, selection, metric)
+            stem = self._stem("figures", f"{dataset} {kind}", "svg")
+            self._files[f"{stem}.svg"] = plot.file("svg")
+            command = selection.command("figure", kind, "--output", f"{kind}.pdf")
+            return [SavedPlot(stem, plot.caption, plot.left_out, command, dataset)]
+        return []
+
+    def _by_data_set(self, kinds: Sequence[str], labelled: bool | None = None) -> list[Any]:
+        """Of the columns with a run of the user's, for the shipped ones have no arrays to draw."""
+        results, found = self.selection.results, []
+        own = self.runs[~self.runs["id"].isin(results.shipped if results else ())]
+        for column in firsts(own, "column").drop_duplicates("clean_dataset").itertuples():
+            if labelled in (None, column.labelled):
+                log.info("Drawing %s", column.dataset)
+                narrowed, metric = self.selection.of_column(column.column), usual_metric(column.labelled)
+                found += [
+                    plot for kind in kinds for plot in self._plot(kind, narrowed, metric, column.dataset)
+                ]
+        return found
+
+    def _stem(self, folder: str, name: str, suffix: str) -> str:
+        base = f"{folder}/{re.sub('[^a-z0-9]+', '-', f'{self._prefix} {name}'.lower())[-80:].strip('-')}"
+        stems = (f"{base}-{number}" if number > 1 else base for number in range(1, len(self._files) + 2))
+        return next(stem for stem in stems if f"{stem}.{suffix}" not in self._files)
+
+
+def _summary_first(table: Table) -> Table:
+    """For a table that scrolls sideways, and would hide its last columns."""
+    count = len(SUMMARY)
+    if table.header[-count:] != SUMMARY:
+        return table
+    header, *rows = ([line[0], *line[-count:], *line[1:-count]] for line in [table.header, *table.rows])
+    return replace(table, header=header, rows=rows)
+
+
+def _cell_facts(cell: Any) -> dict[str, Any]:
+    """What a click on a cell shows."""
+    records = list(cell["record"])
+    shown = [METRICS[name] for name in ("acc", "nmi", "neighbour_agreement", *COSTS)]
+    shown = [metric for metric in shown if any(metric.of(run) is not None for run in records)]
+    seeds = [
+        [
+            str(run.seed),
+            run.status,
+            *(m.text(v) if (v := m.of(run)) is not None else "-" for m in shown),
+            run_id,
         ]
-        return Section("Published figures", tables)
-
-    def audit(self) -> Section:
-        found = list(audit.twins(self.selection.records, None))
-        tables = [
-            self.files.table(sheet, self.selection.command("table", "--audit-order"), audit.audit_frame(own))
-            for metric in METRICS.values()
-            for own in [[pair for pair in found if pair.metric == metric]]
-            for sheet in audit.audit_sheets(own)
-        ]
-        return Section("Row order", tables)
-
-    def sweeps(self, sweeps: Sequence[Sequence[Search]]) -> Section:
-        shown = (
-            [self.boards[name] for name in ("acc", "nmi", "ari")]
-            if self.boards["acc"].columns
-            else [self.main]
-        )
-        items: list[SavedTable | SavedPlot] = [*self.files.plots(settings.sensitivity(shown))]
-        for searches in sweeps:
-            frame = sweep_tables.trials_frame(searches)
-            items.append(
-                self.files.table(sweep_tables.choices_sheet(searches), self.again, frame[frame["chosen"]])
-            )
-            items.append(
-                self.files.table(sweep_tables.trials_sheet(searches), self.again, frame, folded=True)
-            )
-            items += self.files.plots(settings.trials(searches))
-        return Section("Sweeps", items)
-
-    def data_set(self, figures: DataSetFigures) -> Section:
-        column = figures.column
-        log.info("Drawing %s", column.label)
-        plots = [*comparison.spread_over_seeds(figures.score, self.costs, column), *figures.plots()]
-        plots += figures.markers() if column.labelled else []
-        return Section(
-            column.label, self.files.plots(plots, column.label), f"{column.sample.data_note} {figures.text}"
-        )
-
-    def trouble(self) -> Section:
-        sheet = provenance.trouble_sheet(self.grid)
-        return Section(sheet.title, [self.files.table(sheet, self.again, folded=len(sheet.rows) > 25)])
-
-    def protocol(self) -> Section:
-        text = (
-            "Labels never reach a method, and pick no epoch, restart or seed. Rows are shuffled by each "
-            "run's seed. Every method gets the same arrays and seeds, and runs in a process of its own, "
-            "where its fit is timed apart from loading and scoring. ACC matches clusters to classes "
-            "one to one."
-        )
-        data, methods = provenance.data_sheet(self.grid), provenance.method_sheet(self.grid)
-        tables = [
-            self.files.table(sheet, self.again, folded=sheet is methods)
-            for sheet in (data, methods, provenance.machine_sheet(self.grid))
-        ]
-        return Section("Protocol", tables, text)
+        for run, run_id in zip(records, cell["id"])
+    ]
+    return {
+        "seeds": [["Seed", "Outcome", *(metric.title for metric in shown), "Run"], *seeds],
+        "settings": settings_text(records[0].settings) or "none",
+        "warnings": [*run_alerts(records), *data_warnings(records)],
+        "command": repeat_command(records[-1]),
+    }

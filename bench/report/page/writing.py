@@ -1,25 +1,24 @@
 """Write the report: `index.html`, and beside it every table, figure and run."""
 
-from collections.abc import Sequence
+import re
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from bench.applied.csv_files import csv_text
 from bench.errors import InputError
-from bench.report import frames
+from bench.outputs import check_outputs, is_output, write_output
 from bench.report.bibtex import bibtex
-from bench.report.page.files import Files
-from bench.report.page.sections import Sections
-from bench.report.paper import PaperTable, paper_boards
-from bench.report.paper_latex import paper_latex
-from bench.report.plots.canvas import house_style
-from bench.report.selection import Selection, is_shipped, open_results
-from bench.report.standings import Standings
-from bench.report.sweeps import searches, stored_sweeps
-from bench.report.verdict import verdict
-from bench.store.record import Record
+from bench.report.figures.canvas import house_style
+from bench.report.page.sections import Track
+from bench.report.selection import Selection
+from bench.report.tables.latex import latex
+from bench.report.tables.paper import paper_tables
 
+ALWAYS = ("index.html", "paper.tex", "tables.tex", "references.bib", "runs.csv")
+_OF_THE_AUTHOR = ("log", "method_file", "method_modules", "method_code", "method_reference")
 _TEMPLATES = Environment(
     loader=PackageLoader("bench.report.page", "templates"),
     autoescape=True,
@@ -30,55 +29,53 @@ _TEMPLATES = Environment(
 
 
 def write_report(selection: Selection, output: Path | None = None) -> Path:
-    """Returns the path of `index.html`."""
-    grid = selection.grid
-    own_folders = [Path(folder) for folder in selection.folders if not is_shipped(open_results(folder))]
-    stored = [found for folder in own_folders for found in stored_sweeps(folder)]
-    sweeps = [(sweep, own) for sweep, runs in stored if (own := selection.among(runs))]
-    if not grid.rows and not sweeps:
+    """Returns the path of `index.html`. Nothing is written unless everything may be."""
+    selection, results = replace(selection, audience="readers"), selection.results
+    assert results
+    if not selection.is_track and not any(run.row_order == "shuffled" for run in selection.records):
         raise InputError(
-            " ".join([f"{' + '.join(selection.folders)} holds no runs to report.", *selection.notes])
+            " ".join([f"{' + '.join(results.folders)} holds no runs to report.", *selection.notes])
         )
-    files = Files(output or next(iter(own_folders), Path()) / "report")
-    standings = Standings.of(grid, None, selection.corruptions_asked)
-    with house_style():
-        sections = Sections(selection, standings, files).all(
-            [searches(runs, sweep.score) for sweep, runs in sweeps]
-        )
-
-    trials = list({run.id: run for _, runs in sweeps for run in runs}.values())
-    references = bibtex([*grid.records, *trials], selection.facts_of)
-    files.write("references.bib", references)
-    files.write("runs.csv", frames.csv(_run_frame(selection.records, trials)))
-    files.write("tables.tex", _document(files.table_stems))
-    if grid.rows:
-        files.write("paper.tex", paper_latex(PaperTable.of(paper_boards(grid, selection.suite_metrics))))
-    page = _TEMPLATES.get_template("index.html").render(
-        sections=sections,
-        verdict=verdict(standings),
-        grid=grid,
-        data_sets={column.label for column in grid.columns},
-        n_trials=len(trials),
-        notes=selection.notes,
-        paper_command=selection.command("table", "--layout", "paper"),
-        references=references,
+    folder = (output or Path(next(iter(results.own_folders), ""), "report")).expanduser()
+    check_outputs(folder / name for name in ALWAYS)
+    files = _files(selection)
+    check_outputs(folder / name for name in files)
+    index = folder / "index.html"
+    linked = (
+        re.findall(r'"((?:tables|figures)/[a-z0-9-]+\.\w+)"', index.read_text("utf-8"))
+        if index.exists()
+        else []
     )
-    files.write("index.html", page)
-    files.remove_outdated()
-    return files.index
+    for name, content in files.items():
+        write_output(folder / name, content)
+    # A figure of an earlier report would pass for a current one.
+    for path in filter(is_output, (folder / name for name in set(linked) - set(files))):
+        path.unlink()
+    return index
 
 
-def _run_frame(records: Sequence[Record], trials: Sequence[Record]) -> pd.DataFrame:
-    lines = [
-        {**run.flat(), "sweep_trial": trial}
-        for trial, runs in ((False, records), (True, trials))
-        for run in runs
-    ]
-    # A report is for passing on, and these would show the paths of the author's machine.
-    return pd.DataFrame(lines).drop(columns=["log", "method_file", "method_modules", "method_reference"])
-
-
-def _document(stems: Sequence[str]) -> str:
-    body = "".join(f"\\input{{{stem}}}\\clearpage\n" for stem in stems)
+def _files(selection: Selection) -> dict[str, str | bytes]:
+    files: dict[str, str | bytes] = {}
+    selections = selection.tracks()
+    with house_style():
+        tracks = [Track(one, files, one.title if len(selections) > 1 else "") for one in selections]
+    inputs = "".join(f"\\input{{{name}}}\\clearpage\n" for name in files if name.endswith(".tex"))
     preamble = "\\documentclass{article}\n\\usepackage{booktabs}\n"
-    return f"{preamble}\\begin{{document}}\n{body}\\end{{document}}\n"
+    files["tables.tex"] = f"{preamble}\\begin{{document}}\n{inputs}\\end{{document}}\n"
+    filled = [one for one in selections if len(one.runs)]
+    papers = [
+        one.titled(table, len(selections) > 1) for one in filled for table in paper_tables(one, one.metrics())
+    ]
+    files["paper.tex"] = latex(papers)
+    files["references.bib"] = references = bibtex([one.runs for one in filled])
+    runs = {
+        run: record
+        for one in filled
+        for run, record in zip(*(one.in_both_orders[key] for key in ("id", "record")))
+    }
+    frame = pd.DataFrame({**record.flat(), "id": run} for run, record in runs.items())
+    files["runs.csv"] = csv_text(frame.drop(columns=list(_OF_THE_AUTHOR), errors="ignore"))
+    n_elsewhere = len({run.id for run in selection.records} - runs.keys())
+    template = _TEMPLATES.get_template("index.html")
+    files["index.html"] = template.render(tracks=tracks, references=references, n_elsewhere=n_elsewhere)
+    return files
