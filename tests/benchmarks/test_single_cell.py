@@ -51,7 +51,5 @@ def test_cluster_stays_sparse(cells, options, tmp_path):
     printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
     seconds, kibibytes = map(float, printed.split()[-2:])
     score = adjusted_rand_score(cells[1], pd.read_csv(tmp_path / "out" / "clusters.csv")["cluster"])
-    print(
-        f"\n{seconds:.0f} CPU-seconds (target 60), {kibibytes * 1024 / 1e9:.2f} GB (target 2), ARI {score:.2f}"
-    )
+    print(f"\n{seconds:.0f} CPU-s (target 60), {kibibytes * 1024 / 1e9:.2f} GB (target 2), ARI {score:.2f}")
     assert kibibytes * 1024 < 2e9
