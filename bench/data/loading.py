@@ -119,6 +119,10 @@ def with_prompts(data: Dataset, source: Source) -> Dataset:
 
 
 def _say_what_is_no_view(data: Dataset) -> None:
-    found = {role.file: role.names for role in data.roles if role.role == "annotation"}
-    if listed := "; ".join(f"{some(names, 5)} of {file}" for file, names in found.items()):
-        log.info("%s: annotations, which no method sees: %s", data.name, listed)
+    """Where no option asked for that."""
+    for kind, title in (("annotation", "annotations, which no method sees"), ("left out", "left out")):
+        roles = [role for role in data.roles if role.role == kind and "--" not in role.remark]
+        if listed := [f"{some(role.names)} of {role.file}" if role.names else role.file for role in roles]:
+            log.info(
+                "%s: %s: %s", data.name, title, "; ".join([*listed[:8], "..."] if listed[8:] else listed)
+            )

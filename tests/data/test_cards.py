@@ -148,6 +148,7 @@ def test_every_shipped_card_credits_its_source_and_can_check_its_files():
         assert all(file.sha256 or file.md5 for file in found.files), path
 
 
+@pytest.mark.slow
 def test_the_list_shows_what_is_ready_without_importing_torch(real_data):
     arguments = ["list", "datasets", "--json", "--data-dir", str(real_data)]
     code = f"import sys, bench.cli; bench.cli.main({arguments}); assert 'torch' not in sys.modules"

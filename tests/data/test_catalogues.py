@@ -24,11 +24,12 @@ SHADES = 5 * np.arange(N)
         "{:g}kg".format,
         "EUR {:,.2f}".format,
         "{:.1f} mmol/L".format,
-        "{:.1f} parsecs".format,
+        "{:.1f} sq ft".format,
+        "{:g}公斤".format,
         lambda value: f"{value:,.2f} €".translate(str.maketrans(".,", ",.")),
         lambda value: f"(${-value:,.2f})" if value < 0 else f"${value:,.2f}",
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_numbers_with_one_unit_are_numbers(folder, spelt, encode):
     table = pd.DataFrame({"price": map(spelt, PRICES), "a": A[:, 0]})

@@ -169,6 +169,7 @@ def test_a_faulty_file_is_named_with_the_cause(folder, name, content, cause):
     assert cause in message
 
 
+@pytest.mark.slow
 def test_bad_input_exits_2_without_importing_torch(folder):
     path = folder({"a.csv": frame(A, "a"), "b.npy": B[1:]})
     arguments = ["run", "--methods", "all", "--datasets", str(path), "--results", str(path / "out")]
@@ -239,6 +240,7 @@ def test_a_feature_folder_is_the_same_by_path_and_by_card(real_data):
 
 def test_arrays_and_frames_load_as_files_do():
     assert_reads(bench.load([A, sparse.coo_matrix(B)], labels=WORDS.tolist()).train)
+    assert_reads(bench.load(sparse.dok_array(B)).train, [B], None)
     assert_reads(
         bench.load({"a": A, "b": pd.DataFrame(B), "labels": pd.Series(WORDS, dtype="category")}).train
     )
@@ -255,6 +257,7 @@ def test_identity_is_by_content_and_not_by_name(folder):
     assert one == three != two
 
 
+@pytest.mark.slow
 def test_arrays_load_without_the_libraries_of_other_formats(folder):
     path = folder({"a.npy": A, "b.npy": B, "labels.npy": CLASSES})
     code = f"import sys, bench; bench.load({str(path)!r}); print(*sys.modules)"

@@ -60,6 +60,13 @@ def test_an_outcome_table_is_an_annotation_in_the_views_order(folder, name, head
     assert list(bench.load(path, views=["a", name[:-4]]).views) == ["a", name[:-4]]
 
 
+@pytest.mark.parametrize("more", [{"sex": SITES}, {"age": DAYS + 0.5, "stage": CLASSES, "grade": DIED}])
+def test_a_cohorts_table_is_known_by_its_survival(folder, more):
+    cohort = pd.DataFrame({"id": IDS, "days_to_death": DAYS, "event": DIED} | more)
+    data = bench.load(folder(VIEWS | {"cohort.csv": cohort}))
+    assert list(data.views) == ["a", "b"] and list(annotations(data)) == list(cohort)[1:]
+
+
 def test_survival_and_batch_columns_of_a_view_are_annotations_unless_that_is_refused():
     table = frame(A, "a", IDS).assign(os_months=DAYS, vital_status=DIED, Batch=CLASSES)
     assert_reads((data := bench.load(table)).train, [A], None, IDS)
@@ -150,6 +157,7 @@ def test_an_id_pattern_may_have_a_group_and_never_merges_rows():
 
 OUTPUTS = {
     "clusters": pd.DataFrame({"id": IDS, "cluster": CLASSES, "confidence": 0.5, "x": A[:, 0], "y": A[:, 1]}),
+    "predict": pd.DataFrame({"id": IDS, "cluster": CLASSES}),
     "export": pd.DataFrame({"method": "m", "dataset": "d", "seed": 0, "id": IDS, "cluster": CLASSES}),
     "markers": pd.DataFrame({"cluster": [0, 1], "view": "a", "feature": "a0", "effect": 1.5}),
     "associations": pd.DataFrame({"annotation": ["site"], "test": "chi-squared", "effect": 0.1, "p": 0.5}),

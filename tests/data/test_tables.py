@@ -141,6 +141,26 @@ def test_a_column_of_classes_is_named_by_the_user_or_left_out(written):
     )
 
 
+def test_losses_as_accounts_write_them_and_full_width_digits_are_numbers(written):
+    path = written("a,b,c\n(1.50),2.5-,\uff11\uff0e\uff15\n(3.25),4.75,2\n")
+    assert_reads(bench.load(path, encode="auto").train, [[[-1.5, -2.5, 1.5], [-3.25, 4.75, 2]]], None)
+
+
+def test_marks_within_cells_do_not_separate_a_table_of_commas(written):
+    text = PLAIN.assign(tags="old|red;small").to_csv(index=False)
+    assert_reads(bench.load(written(text), drop="tags").train, [A], None)
+
+
+def test_rows_that_describe_the_columns_are_titles(written):
+    text = "#Patient,First,Second,Third,Fourth,Kind\n#STRING,NUMBER,NUMBER,NUMBER,NUMBER,STRING\n"
+    assert_reads(bench.load(written(text + FULL.to_csv(index=False))).train, [A], CLASSES, IDS)
+
+
+def test_a_row_of_gaps_keeps_its_place_among_empty_rows(written):
+    data = bench.load(written("a,b\n1.5,2\n\nNA,NA\n3.5,4\n"), fill="median", scaling="none")
+    assert np.asarray(data.train.views[0]).tolist() == [[1.5, 2], [2.5, 3], [3.5, 4]]
+
+
 def test_grouped_thousands_truths_and_typeset_minus_signs_are_numbers(written):
     path = written("a;b;c\n1.234,5;TRUE;\u22122\n1 000,25;false;3\n")
     assert_reads(bench.load(path).train, [[[1234.5, 1, -2], [1000.25, 0, 3]]], None)

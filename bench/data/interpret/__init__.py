@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bench.data.interpret import files, masks
 from bench.data.interpret.columns import first_repeat
+from bench.data.interpret.item_parts import annotation_parts, apart, label_parts
 from bench.data.interpret.items import Contents, Item, items_of, names_rows
 from bench.data.interpret.labels import without_unknown
 from bench.data.locate.source import File, Place, Source
@@ -32,7 +33,7 @@ def interpret(source: Source) -> tuple[list[Part], Notes]:
 
     given = [File(getattr(each, "stem", "annotations"), each) for each in request.annotation_files]
     about = [item for file in given for item in _annotation_items(file, request, contents, notes)]
-    labelled = request.label_name if any(item.has(request.label_name or "\0") for item in about) else None
+    labelled = request.label_name if any(item.has(request.label_name) for item in about) else None
     parts: list[Part] = []
     for place in source.places:
         if place.kind == "photos" and any(
@@ -47,10 +48,10 @@ def interpret(source: Source) -> tuple[list[Part], Notes]:
         if place.split and any(part.split == "test" for part in found):
             raise InputError(f"{place.where}: each split must be one set of rows, with no splits of its own")
         parts += [replace(part, split=place.split or part.split) for part in found]
-    for part in files.apart(files.annotation_parts(about, parts, request, notes)):
+    for part in apart(annotation_parts(about, parts, request, notes)):
         parts.append(replace(part, asked=True) if isinstance(part, Annotations) else part)
     if path := request.mask_file:
-        entries = files.mask_entries(File(path.stem, path), request, contents)
+        entries = masks.mask_entries(File(path.stem, path), request, contents)
         parts.append(masks.given_mask(entries, str(path), request.fold, notes))
     if not request.fitted:
         _check_options(source, parts, notes, any(map(names_rows, opened.values())))
@@ -71,9 +72,7 @@ def _parts_at(place: Place, contents: Contents, notes: Notes) -> list[Part]:
         place = replace(place, files=[file._replace(origin=own) for file, own in zip(place.files, objects)])
     match place.kind:
         case "labels":
-            return files.apart(
-                files.label_parts(files.given_labels(request, contents, notes), request, notes)
-            )
+            return apart(label_parts(files.given_labels(request, contents, notes), request, notes))
         case "annotations":
             return _beside_images(place, contents, notes)
         case "images" | "photos":
@@ -100,7 +99,7 @@ def _beside_images(place: Place, contents: Contents, notes: Notes) -> list[Part]
             items = [
                 item for item in _annotation_items(file, place.request, contents, notes) if not item.is_output
             ]
-            parts += files.apart(files.annotation_parts(items, [], place.request, notes))
+            parts += apart(annotation_parts(items, [], place.request, notes))
         except InputError as fault:
             notes.warn(file.origin, "left out, as it cannot be read", str(fault))
     return parts

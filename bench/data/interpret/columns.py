@@ -446,4 +446,4 @@ def is_measured(table: Table, position: int) -> bool:
     if table.kind(position) in ("quantities", "vectors"):
         return True
     values = table.numbers(position, GLANCE)
-    return bool(np.mean(np.abs(values - np.round(values)) > 0) > 0.5)
+    return bool(np.mean(np.isfinite(values) & (values != np.round(values))) > 0.5)

@@ -34,8 +34,15 @@ class Item(NamedTuple):
     arrays: Sequence[Entry] = ()
     """All that an archive holds."""
 
-    def has(self, column: str) -> bool:
-        return self.table is not None and names.find_name(column, self.table.header or ()) is not None
+    def has(self, column: str | None) -> bool:
+        return bool(column and self.table and names.find_name(column, self.table.header or ()))
+
+    def size(self, turned: bool) -> int:
+        """How many samples it has, if it is one array or table."""
+        if self.table:
+            return len(self.table.columns) - 1 if turned else len(self.table)
+        shape = (self.arrays[0] if len(self.arrays) == 1 else self.entry).shape or (0,)
+        return shape[-1 if turned else 0]
 
     def alone(self, what: str, pattern: re.Pattern[str] | None = None) -> "Item":
         """An archive as the one array that it holds, or that is called so."""
@@ -52,8 +59,10 @@ class Item(NamedTuple):
     def is_output(self) -> bool:
         header = {name.casefold() for name in (self.table and self.table.header) or ()}
         header |= {"obs"} if self.entry.ids else set()
-        return any(own <= header for own in OUTPUT_COLUMNS) or any(
-            entry.name == "multiview_bench_model" for entry in self.arrays
+        return (
+            header - {""} == {"id", "cluster"}
+            or any(own <= header for own in OUTPUT_COLUMNS)
+            or any(entry.name == "multiview_bench_model" for entry in self.arrays)
         )
 
 
@@ -104,7 +113,7 @@ def all_items(
         for file, held in opened
         if isinstance(file.origin, Path)
         and any(item.is_output for item in held.values())
-        and not names.find_name(file.name, asked)
+        and not (names.find_name(file.name, asked) or names.is_label_file(file.name))
     ]
     if len(ours) < len(opened):
         for file, held in ours:

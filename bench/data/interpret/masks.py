@@ -9,7 +9,9 @@ from itertools import groupby
 import numpy as np
 
 from bench.data import limits
-from bench.data.locate.source import Place
+from bench.data.interpret.columns import features_of, take_ids
+from bench.data.interpret.items import Contents, items_of, names_rows
+from bench.data.locate.source import File, Place
 from bench.data.names import MASK, find_name
 from bench.data.part import Features, Mask, Notes
 from bench.data.read.entry import Entry, describe
@@ -47,6 +49,48 @@ def named_masks(entries: list[Entry], request: Request) -> list[Entry]:
     ]
     found = [entry for entry in named if may_be_mask(entry, len(matrices) - 1)]
     return found if len(found) < len(matrices) else []
+
+
+def take_masks(
+    place: Place, views: Sequence[str], contents: Contents, notes: Notes
+) -> tuple[Place, list[Entry]]:
+    """The place without its file of masks, and the masks. `views` are the files that may be views."""
+    request = place.request
+    for file in place.files:
+        asked = isinstance(request.mask, str) and find_name(request.mask, [file.name])
+        if (asked or MASK.search(file.name)) and not find_name(file.name, request.views or ()):
+            rest = replace(place, files=[other for other in place.files if other is not file])
+            found = [entry for entry in mask_entries(file, request, contents) if entry.long_axes]
+            # One other file may hold any number of views.
+            count = len(others) if len(others := set(views) - {file.name}) > 1 else None
+            if found and all(may_be_mask(entry, None if asked else count) for entry in found):
+                if request.unmasked:
+                    notes.role("left out", file.name, remark="--mask none")
+                return rest, found
+    return place, []
+
+
+def mask_entries(file: File, request: Request, contents: Contents) -> list[Entry]:
+    """The arrays of a file of masks."""
+    entries, unheard = contents(file), Notes()
+    item = next(iter(items_of(file, entries, request, unheard).values()))
+    if item.arrays or names_rows(entries):
+        return entries
+    if item.table is None:
+        return [Entry(file.name, item.entry.values)]
+    rows, rest = take_ids(item.table, replace(request, labels="none"), False, unheard)
+    part = features_of(item.table, file.name, rest, rows)
+    part = part.with_columns(np.flatnonzero(np.isfinite(part.view[:]).any(axis=0)).tolist())
+    return [Entry(file.name, part.view.stored, ids=None if part.counted else part.ids, columns=part.columns)]
+
+
+def check_rows(mask: Entry, views: list[Features]) -> None:
+    ids = mask.ids or next((part.ids for part in views if part.ids and not part.counted), None)
+    for part in views:
+        if len(part) != len(views[0]) or (part.ids and not part.counted and part.ids != ids):
+            raise InputError(
+                f"{part.where} and {mask.name} differ in their rows; give the mask's file with --mask"
+            )
 
 
 def apply_mask(

@@ -24,6 +24,10 @@ INFINITIES = frozenset({"inf", "+inf", "-inf", "infinity", "-infinity"})
 TRUTHS = {"true": 1.0, "false": 0.0}
 SPACES = " '\u2019\u00a0\u202f"
 
+FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~"))}
+# As accounts write it.
+LOSS = re.compile(r"\(([0-9][0-9.,]*[.,][0-9]+)\)|([0-9][0-9.,]*[.,][0-9]+)-")
+
 WHOLE = re.compile(r"[+-]?[0-9]+")
 # 1.234 is a little over one, or over a thousand.
 EITHER_WAY = re.compile(r"[+\-\u2212]?[1-9][0-9]{0,2}[.,][0-9]{3}")
@@ -41,7 +45,7 @@ SUMMARY = re.compile(r"(?i)((grand|sub) ?)?(totals?|sum|mean|average|gesamt|summ
 QUANTITY = re.compile(
     r"(?P<sign>[-+\u2212(]?)(?P<before>[A-Z]{0,2}[$€£¥￥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|Rs\.?|kr\.?)?"
     rf"\s*(?P<number>[-+\u2212]?[.,]?[0-9]([0-9.,{SPACES}]*[0-9])?)"
-    r"(?P<gap>\s*)(?P<after>([^\W\d_]|[%‰°$€£¥₹₩₽₺])[^\s()]{0,11})?(?(sign)\)?)"
+    r"(?P<gap>\s*)(?P<after>([^\W\d_]|[%‰°″\"$€£¥₹₩₽₺])[^\s()]{0,11}( [^\W\d]{1,6})?)?(?(sign)\)?)"
 )
 UNIT = re.compile(
     r"([kcmµμnd]?(m[23²³]?|g|l|L|s)|[kKMGT][Bb]|[kMG]?(Hz|Wh?|V)|mAh|lbs?|oz|in|ft|mi|min|h|hrs?|yrs?|px|k?cal|mph"
@@ -65,7 +69,9 @@ def _to_plain(mark: str) -> dict[int, str | None]:
 
 def number(text: str, mark: str = ".", stated: bool = False) -> float | None:
     """None for text. Only a `stated` decimal mark lets 1,234 pass for a thousand and more."""
-    text = text.strip()
+    text = text.strip() if text.isascii() else text.strip().translate(FULL_WIDTH)
+    if loss := text.endswith((")", "-")) and LOSS.fullmatch(text):
+        text = f"-{loss[1] or loss[2]}"
     if not _number_pattern(mark).fullmatch(text):
         return TRUTHS.get(text.lower())
     if not stated and mark not in text and EITHER_WAY.fullmatch(text):
@@ -84,7 +90,10 @@ def quantity(text: str) -> tuple[str, str] | None:
     if not found or not (found["before"] or found["after"]) or not is_number(found["number"]):
         return None
     before, after = found["before"] or "", found["after"] or ""
-    if not (before or found["gap"] or UNIT.fullmatch(after) or not WHOLE.fullmatch(found["number"])):
+    is_code = (
+        WHOLE.fullmatch(found["number"]) and after.isascii() and after[:1].isalpha() and not found["gap"]
+    )
+    if is_code and not (before or UNIT.fullmatch(after)):
         return None
     # Accounts put a loss in brackets.
     sign = found["sign"].replace("(", "-")
@@ -244,16 +253,8 @@ class Table:
         found = {text: quantity(text) or (text, unit) for text in set(self.text(position))}
         amounts = {text: amount for text, (amount, own) in found.items() if own == unit}
         telling = [text for text in amounts.values() if not EITHER_WAY.fullmatch(text)]
-        marks = [
-            mark
-            for mark in ".,"
-            if any(
-                mark in text
-                and number(text, mark) is not None
-                and number(text, ".,".replace(mark, "")) is None
-                for text in telling
-            )
-        ]
+        readable = {mark: {text for text in telling if number(text, mark) is not None} for mark in ".,"}
+        marks = [mark for mark, other in (".,", ",.") if readable[mark] - readable[other]]
         is_shown = len(marks) == 1 and not self.mark_stated
         mark = marks[0] if is_shown else self.mark
         return {text: number(amount, mark, is_shown or self.mark_stated) for text, amount in amounts.items()}

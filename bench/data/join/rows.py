@@ -67,7 +67,9 @@ def match_splits(parts: Sequence[Part], source: Source, notes: Notes) -> dict[st
         except InputError as fault:
             if about.asked or any(find_name(name, about.frame) for name in request.annotation_names):
                 raise
-            notes.warn(about.where, "left out, as its rows cannot be matched with the data's", str(fault))
+            notes.warn(
+                about.where, "left out, as its rows do not match the data's; inspect shows how", str(fault)
+            )
             continue
         splits |= {
             name: replace(splits[name], annotations=[*splits[name].annotations, own])

@@ -62,7 +62,7 @@ def _objects(data: Any) -> list[File]:
     """From a mapping of views by name, a list of views, or one view."""
     if isinstance(data, list | tuple) and not all(hasattr(item, "shape") for item in data):
         raise InputError("a list must hold one array or data frame a view; for rows, use numpy.array(rows)")
-    if not isinstance(data, Mapping):
+    if not isinstance(data, Mapping) or hasattr(data, "shape"):
         views = data if isinstance(data, list | tuple) else [data]
         data = {f"view{number}": view for number, view in enumerate(views, 1)}
     if not data:
