@@ -106,6 +106,12 @@ def test_a_late_gap_does_not_change_how_a_long_tables_numbers_are_read(folder):
     np.testing.assert_allclose(stored(data.train.views[0]), values)
 
 
+def test_a_column_that_gives_no_features_is_named():
+    table = frame(A, "a").assign(size=[f"~{value}" for value in PRICES], kind=WORDS)
+    (warning,) = bench.load(table, encode="auto").warnings
+    assert "column 'size' gives no features in 100%" in warning
+
+
 def test_a_first_column_of_prose_is_text_and_not_the_ids():
     table = pd.DataFrame(
         {"about": [f"a {word} in size {row}x" for row, word in enumerate(WORDS)], "a": A[:, 0]}

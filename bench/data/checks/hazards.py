@@ -10,6 +10,7 @@ from scipy import sparse
 from bench.data.dataset import Dataset
 from bench.data.interpret.labels import are_consecutive
 from bench.data.interpret.layouts import about_triplets, are_triplets
+from bench.data.prepare.encoding import Encoding
 from methods.view import Matrix, Scaling, View
 
 SAMPLE_ROWS = 2000
@@ -59,6 +60,7 @@ def _leaks(data: Dataset) -> list[str]:
                 names = [repr(facts.columns[at]) if facts.columns else str(at + 1) for at in positions[:5]]
                 found.append(f"column {', '.join(names)} of view {view.name!r} merely repeats {what}")
         found += _many_zero_rows(view.name, block)
+        found += _idle_text(data.encodings[view.name], block) if view.name in data.encodings else []
         if view.width == 3 and are_triplets(view.stored):
             found.append(about_triplets(f"the columns of view {view.name!r}"))
     return found
@@ -131,6 +133,18 @@ def _many_zero_rows(name: str, block: Matrix) -> list[str]:
         f"{blank.mean():.0%} of the rows of view {name!r} are all zeros, which count as data; "
         "if these rows lack the view, store NaN in them or give --mask"
     ]
+
+
+def _idle_text(encoding: Encoding, block: Matrix) -> Iterator[str]:
+    """Columns such as dates or codes, whose values are too rare to become features."""
+    ends = np.cumsum([len(column.names) for column in encoding.columns])
+    for column, end in zip(encoding.columns, ends):
+        share = np.mean((block[:, end - len(column.names) : end] != 0).sum(axis=1) > 0)
+        if column.terms is not None and share < 0.2:
+            yield (
+                f"column {column.name!r} gives no features in {1 - share:.0%} of the rows, as few of its values "
+                "or words occur twice; write it as plain numbers, or give --drop"
+            )
 
 
 def _is_class_like(column: Matrix) -> bool:

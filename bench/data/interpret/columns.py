@@ -38,7 +38,9 @@ def view_parts(table: Table, name: str, request: Request, notes: Notes, keyed: b
     parts = _about_rows(table, labelled, [at for at in rest if at in about], rows, notes)
     rest = [at for at in rest if at not in about and at != labelled]
 
-    if photos := [at for at in rest + spare if table.kind(at) == "photos" and at not in about]:
+    # A model may have taken the paths for text.
+    taken = about | asked if request.fitted else about
+    if photos := [at for at in rest + spare if table.kind(at) == "photos" and at not in taken]:
         from bench.data.images.reading import photo_column
 
         parts += [media for at in photos if (media := photo_column(table, at, rows, request, notes))]

@@ -113,7 +113,11 @@ def all_items(
         for file, held in opened
         if isinstance(file.origin, Path)
         and any(item.is_output for item in held.values())
-        and not (names.find_name(file.name, asked) or names.is_label_file(file.name))
+        and not (
+            names.find_name(file.name, asked)
+            or names.is_label_file(file.name)
+            or names.describes_rows(file.name)
+        )
     ]
     if len(ours) < len(opened):
         for file, held in ours:
