@@ -1,4 +1,4 @@
-"""Ten times the rows should cost about ten times the time and memory."""
+"""Ten times the rows should cost about ten times as much, and `inspect` little more than parsing."""
 
 import tracemalloc
 
@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.io import savemat
 
 import bench
+from bench.cli import main
 
 ROWS = 4000
 
@@ -47,3 +48,19 @@ def test_loading(measure, benchmark, tmp_path, capsys, kind, times):
     tracemalloc.stop()
     with capsys.disabled():
         print(f"\n{kind}, {times * ROWS:,} rows: {peak:.1f} MB allocated at the peak")
+
+
+@pytest.fixture(scope="module", params=[(50_000, 100), (300_000, 10), (1000, 5000)], ids=str)
+def large_table(request, tmp_path_factory):
+    rows, columns = request.param
+    ids = pd.Index([f"s{row}" for row in range(rows)], name="id")
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=request.param).round(5), ids).add_prefix("f")
+    table.to_csv(path := tmp_path_factory.mktemp("inspect") / f"{rows} x {columns}.csv")
+    return path
+
+
+@pytest.mark.parametrize("contender", ["ours", "pandas"])
+def test_inspect(measure, large_table, contender):
+    calls = {"ours": lambda: main(["inspect", str(large_table)]), "pandas": lambda: pd.read_csv(large_table)}
+    target = "ours within 1.5x" if contender == "pandas" else ""
+    measure(f"inspect {large_table.name}", contender, calls[contender], rounds=2, target=target)

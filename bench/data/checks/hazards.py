@@ -142,8 +142,8 @@ def _idle_text(encoding: Encoding, block: Matrix) -> Iterator[str]:
         share = np.mean((block[:, end - len(column.names) : end] != 0).sum(axis=1) > 0)
         if column.terms is not None and share < 0.2:
             yield (
-                f"column {column.name!r} gives no features in {1 - share:.0%} of the rows, as few of its values "
-                "or words occur twice; write it as plain numbers, or give --drop"
+                f"column {column.name!r} gives no features in {1 - share:.0%} of the rows, as few of "
+                "its values or words occur twice; write it as plain numbers, or give --drop"
             )
 
 
