@@ -1,16 +1,16 @@
 """Any estimator that takes a list of views, as those of iMML and mvlearn do, as a `Method`."""
 
-from importlib.util import find_spec
 from inspect import signature
 from pkgutil import resolve_name
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-from methods.base import Clustering, Context, Declined, Method, Task
+from methods.base import Clustering, Context, Task
+from methods.parts.extras import FromLibrary
 
 
-class OnListOfViews(Method):
+class OnListOfViews(FromLibrary):
     """A subclass sets `info` and `estimator`. Its settings are passed on by name, with k and the seed.
 
     `fit_predict` gets dense arrays. If the info sets `takes_absent_views`, absent rows are NaN.
@@ -18,18 +18,11 @@ class OnListOfViews(Method):
 
     estimator: ClassVar[str]
     """As `package.module:Class`. It is imported only for a run, so the package may be missing."""
-    extra: ClassVar[str | None] = None
-    """The extra of this project that installs the package."""
 
-    def check(self, task: Task) -> None:
-        package = self.estimator.partition(":")[0].partition(".")[0]
-        if find_spec(package) is None:
-            if self.extra is None:
-                raise Declined(f"needs the package {package}")
-            raise Declined(f"needs the extra {self.extra}: in a clone, pip install '.[{self.extra}]'")
-        super().check(task)
-        # Importing now keeps it out of the fit's time and memory, and any torch that it brings gets seeded.
-        resolve_name(self.estimator)
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if hasattr(cls, "estimator"):
+            cls.libraries = (cls.estimator.partition(":")[0],)
 
     def fit(self, task: Task, context: Context) -> Clustering:
         estimator_class = resolve_name(self.estimator)
