@@ -51,7 +51,9 @@ class SAMVC(Method):
         centres = [np.zeros((n_clusters, view.shape[1])) for view in views]
         weights = np.ones((len(views), len(rows)))
         for epoch in context.epochs(self.epochs):
-            centres = [move_centres(*each, labels, own) for *each, own in zip(views, centres, weights)]
+            centres = [
+                move_centres(view, old, labels, own) for view, old, own in zip(views, centres, weights)
+            ]
             squares = np.array([squared_distances(*each) for each in zip(views, centres)])
             labels = np.einsum("vn,vnk->nk", weights, squares).argmin(axis=1)
             own = squares[:, rows, labels]
