@@ -30,10 +30,11 @@ def function_method(function: Callable[..., Any]) -> type[Method]:
     """Of `function(views, n_clusters, seed)`. Its further parameters with plain defaults are settings."""
     signature = inspect.signature(function)
     given = signature.bind("views", "n_clusters", "seed").arguments
+    taken = {*given, *dir(_OfFunction), *_OfFunction.__class_vars__}
     settings: dict[str, Any] = {
         name: (Any, parameter.default)
         for name, parameter in signature.parameters.items()
-        if name not in given and isinstance(parameter.default, str | int | float | None)
+        if name not in taken and name[0] != "_" and isinstance(parameter.default, str | int | float | None)
     }
     file = Path(inspect.unwrap(function).__code__.co_filename)
     # Every file's function may be called `fit`.
@@ -120,7 +121,7 @@ def _write_input(path: Path, task: Task, seed: int) -> None:
 
 def _clustering(answer: Any, task: Task) -> Clustering:
     """Whole numbers name the clusters, whether they count from 0, from 1 or from -1."""
-    labels = np.squeeze(answer)
+    labels = np.asarray(answer).squeeze()
     if labels.shape != (task.n_samples,):
         raise ValueError(f"malformed labels: got shape {labels.shape} for {task.n_samples} rows")
     if labels.dtype.kind not in "iubf" or not np.isfinite(labels).all() or (labels % 1).any():

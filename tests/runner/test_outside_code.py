@@ -108,7 +108,8 @@ def test_editing_a_programs_files_makes_new_runs(tmp_path, file, same):
 
 def test_a_function_is_a_method_and_its_keywords_are_settings(tmp_path):
     (tmp_path / "ours.py").write_text(
-        "def fit(views, n_clusters, seed, view=0):\n    return list(views[view].argmax(axis=1) - 1)\n"
+        "def fit(views, n_clusters, seed, view=0, check=1, _a=2):\n"
+        "    return list(views[view].argmax(axis=1) - 1)\n"
         "def other(views): pass"
     )
 
