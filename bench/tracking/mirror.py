@@ -26,7 +26,7 @@ NOTE = "mlflow.note.content"
 EXPERIMENT_TAGS = {"made_by": "multiview-bench", "mlflow.experimentKind": "custom_model_development"}
 
 
-def experiments(client: MlflowClient, which: ViewType = ViewType.ACTIVE_ONLY) -> list[Experiment]:
+def experiments(client: MlflowClient, which: int = ViewType.ACTIVE_ONLY) -> list[Experiment]:
     return client.search_experiments(which, 50_000, f"tags.made_by = '{EXPERIMENT_TAGS['made_by']}'")
 
 

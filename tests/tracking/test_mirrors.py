@@ -361,3 +361,23 @@ def test_the_ui_serves_a_moved_folder_from_one_link_and_stops_quietly(moved, tmp
         os.killpg(command.process.pid, signal.SIGINT)
     assert command.wait() == 0 and "Traceback" not in command.err
     wait_until(lambda: not descendants(command.mark), 60)
+
+
+def test_the_link_opens_each_cells_mean_in_a_browser(tmp_path):
+    browsers = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs Chromium")
+    runs = [*seeds("one", [0.5, 0.75]), *seeds("one", [0.125, 0.375], n_clusters=10), record(dataset="other")]
+    port = free_port()
+    command = Command(tmp_path, "ui", "--results", folder(tmp_path / "results", runs), "--port", port)
+
+    with answering(port, command.process) as uri, browsers.sync_playwright() as driver:
+        page = driver.chromium.launch(executable_path=chromium).new_page(viewport={"width": 1900, "height": 900})
+        page.route(lambda url: not url.startswith(uri), lambda route: route.abort())
+        page.set_default_timeout(180_000)
+        page.goto(wait_until(lambda: command.out.strip()))
+        cells = page.locator('.ag-cell[col-id="metrics.`acc`"]', has_text="average")
+        cells.nth(2).wait_for()
+
+        assert sorted(float(text.split()[0]) for text in cells.all_inner_texts()) == [0.25, 0.5, 0.625]
+        assert {"Dataset", "nmi", "fit_seconds", "peak_memory_mb"} <= set(page.inner_text(".ag-header").split())
