@@ -35,6 +35,7 @@ def stored_clusters(results, method):
     return store.arrays(record.id)["assignments"].tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_a_stored_model_predicts_as_it_did(results, method):
     found = bench.predict("format-1-data", results, methods=method, confidence=True)
@@ -58,6 +59,7 @@ def test_runs_of_an_earlier_revision_are_exported_and_predict_with_a_note(result
         assert "earlier revision" in caplog.text
 
 
+@pytest.mark.slow
 def test_a_run_is_explained_from_its_data_as_a_new_one_is_unless_the_data_has_changed(results, capsys):
     explained = table(results, "explain", "--methods", "kmeans_single")
     bench.run("kmeans_single", "format-1-data", seeds=1, effort="quick", results="new", threads=1)

@@ -372,7 +372,9 @@ def test_the_link_opens_each_cells_mean_in_a_browser(tmp_path):
     command = Command(tmp_path, "ui", "--results", folder(tmp_path / "results", runs), "--port", port)
 
     with answering(port, command.process) as uri, browsers.sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=chromium).new_page(viewport={"width": 1900, "height": 900})
+        page = driver.chromium.launch(executable_path=chromium).new_page(
+            viewport={"width": 1900, "height": 900}
+        )
         page.route(lambda url: not url.startswith(uri), lambda route: route.abort())
         page.set_default_timeout(180_000)
         page.goto(wait_until(lambda: command.out.strip()))
@@ -380,4 +382,6 @@ def test_the_link_opens_each_cells_mean_in_a_browser(tmp_path):
         cells.nth(2).wait_for()
 
         assert sorted(float(text.split()[0]) for text in cells.all_inner_texts()) == [0.25, 0.5, 0.625]
-        assert {"Dataset", "nmi", "fit_seconds", "peak_memory_mb"} <= set(page.inner_text(".ag-header").split())
+        assert {"Dataset", "nmi", "fit_seconds", "peak_memory_mb"} <= set(
+            page.inner_text(".ag-header").split()
+        )
