@@ -1,8 +1,9 @@
 """Any method as a scikit-learn estimator: a thin face on `bench.load` and the fitted model."""
 
+import re
 import warnings
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from numbers import Integral
 from typing import Any, Literal, Self
 
@@ -20,6 +21,7 @@ from bench.applied.profiles import task_of
 from bench.data.loading import load
 from bench.data.new_rows import load_like
 from bench.data.request import Request
+from bench.errors import InputError
 from bench.method_lookup import configured, find_method
 from methods.base import Context, Method, Task
 from methods.catalogue import catalogue
@@ -28,6 +30,7 @@ from methods.model import has_memberships
 from methods.parts.joint_components import JointComponents
 
 _DEFAULT = Concord()
+_ADVICE = re.compile(r";[^;]*--[a-z][^;]*")
 
 
 class _ViewsClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -42,11 +45,12 @@ class _ViewsClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     def fit(self, X: Any, y: Any = None) -> Self:
         """Cluster a list or dict of views, one matrix, or an AnnData or MuData. `y` is ignored."""
         method, (views, options) = self._method(), self._checked(X, reset=True)
-        data = load(views, scaling=None if self.scaling == "auto" else self.scaling, **options)
+        with _without_flags():
+            data = load(views, scaling=None if self.scaling == "auto" else self.scaling, **options)
         k = cluster_counts(task_of(data.train), self.n_clusters, method)[0][0]
         done = fitted(method, task_of(data.train, k), Context(self._seed(), self.device))
         for message in (*data.warnings, *done.context.warnings):
-            warnings.warn(message, stacklevel=2)
+            warnings.warn(_ADVICE.sub("", message), stacklevel=2)
         self.model_, self.components_ = Model.of(data, done), JointComponents.of(done.given)
         self.labels_, self.details_ = done.labels, dict(done.clustering.details)
         self.ids_ = None if data.train.ids is None else np.array(data.train.ids, object)
@@ -77,7 +81,7 @@ class _ViewsClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     def transform(self, X: Any) -> np.ndarray:
         """Each view's leading principal components, side by side, scaled so that the views count alike."""
         task, centres = self._new_rows(X), self.model_.fitted.centres
-        return self.components_.embed(task, centres and centres.as_rows())
+        return self.components_.embed(task, centres.as_rows() if centres else None)
 
     def _new_rows(self, X: Any) -> Task:
         check_is_fitted(self)
@@ -87,9 +91,9 @@ class _ViewsClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
             if len(views) != len(names):
                 raise ValueError(f"the fit had the views {names}; give them all, or some of them in a dict")
             views = dict(zip(names, views))
-        return task_of(
-            load_like(views, self.model_.views, self.model_.preparation, Request.of(options)).train
-        )
+        with _without_flags():
+            data = load_like(views, self.model_.views, self.model_.preparation, Request.of(options))
+        return task_of(data.train)
 
     def _checked(self, X: Any, reset: bool) -> tuple[Any, dict[str, Any]]:
         """The views, and how to load them. A single matrix gets scikit-learn's usual checks."""
@@ -112,6 +116,15 @@ class _ViewsClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse, tags.transformer_tags.preserves_dtype = True, ["float32"]
         return tags
+
+
+@contextmanager
+def _without_flags() -> Iterator[None]:
+    """An estimator has none of the options that the loader's messages advise."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(_ADVICE.sub("", str(error))) from None
 
 
 def _are_views(X: Any) -> bool:
@@ -196,7 +209,8 @@ class MultiviewClustering(_ViewsClusterer):
         if self.effort not in ("quick", "full"):
             raise ValueError(f"effort must be 'quick' or 'full', not {self.effort!r}")
         if isinstance(method, Method):
-            method, settings = type(method), method.model_dump(exclude_unset=True) | settings
+            settings = method.model_dump(exclude_unset=True) | settings
+            method = type(method)
         if isinstance(method, str) and method.lower() in catalogue():
             method = method.lower()
         if not (isinstance(method, str) or callable(method)):

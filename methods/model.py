@@ -4,8 +4,8 @@ The runner, `cluster`, `predict` and the estimators all come through here, so a 
 labels. Rows go in, and labels come out, in the caller's order.
 """
 
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -85,10 +85,6 @@ class FittedModel:
         return None if shares is None else rows.restore(np.asarray(shares))
 
     @property
-    def holds_donors(self) -> bool:
-        return len(self._own_arrays) < len(self.arrays)
-
-    @property
     def _own_arrays(self) -> dict[str, np.ndarray]:
         return {name: array for name, array in self.arrays.items() if not name.startswith(DONOR_PREFIX)}
 
@@ -165,7 +161,7 @@ def fit(
         # Before the shuffle, so that all methods and seeds get the same values.
         whole = [completed(each, method.info, task) for each in tasks]
     rows, *others = [Rows.shuffled(each, context.seed, shuffle) for each in whole]
-    with section("fit"):
+    with _global_seed(context.seed), section("fit"):
         result = method.run(rows.task, context)
     if not isinstance(result, Clustering):
         raise TypeError(f"fit returned {type(result).__name__}, not a Clustering")
@@ -180,6 +176,17 @@ def needs_filling(method: Method, task: Task) -> bool:
 
 def has_memberships(method: Method) -> bool:
     return type(method).memberships is not Method.memberships
+
+
+@contextmanager
+def _global_seed(seed: int) -> Iterator[None]:
+    """A user's method may draw from NumPy's global generator."""
+    state = np.random.get_state()
+    np.random.seed(seed)
+    try:
+        yield
+    finally:
+        np.random.set_state(state)
 
 
 def _plain(value: Any) -> np.ndarray:

@@ -63,18 +63,13 @@ def associations(
     """annotation, test, effect and p, the least p first. P-values get the Benjamini-Hochberg correction."""
     lines = [(each.name, TIMES, *found) for each in survival if (found := each.log_rank(clusters))]
     # A censored time or its event, tested alone, would mislead.
-    for name in described.columns.difference(
-        [name for each in survival for name in each.name.split(", ")], sort=False
-    ):
-        known = described[name].notna().to_numpy()
-        values, own = described[name][known], clusters[known]
-        if len(np.unique(own)) > 1:
-            lines.append(
-                (name, *(_of_categories if values.dtype == "category" else _of_numbers)(values, own))
-            )
-    table = pd.DataFrame(lines, columns=["annotation", "test", "effect", "p"]).astype(
-        {"effect": float, "p": float}
-    )
+    timed = {name for each in survival for name in each.name.split(", ")}
+    for name, values in described.items():
+        known = values.notna().to_numpy()
+        if name not in timed and len(np.unique(clusters[known])) > 1:
+            test = _of_categories if values.dtype == "category" else _of_numbers
+            lines.append((name, *test(values[known], clusters[known])))
+    table = pd.DataFrame(lines, columns=["annotation", "test", "effect", "p"]).astype({"effect": float})
     table["p"] = stats.false_discovery_control(table["p"]) if lines else []
     return table.round({"effect": 4}).sort_values(["p", "effect"], ascending=[True, False], ignore_index=True)
 
@@ -106,11 +101,8 @@ def _remedy(data: Dataset, name: str, values: pd.Series) -> str | None:
     if name == data.batch:
         return "--batch did not remove that, so the batches may hold different kinds of rows"
     if values.dtype == "category":
-        return (
-            f"if that is not what you look for, take it out with --batch {shlex.quote(name)}"
-            if _is_batch(name)
-            else None
-        )
+        removal = f"if that is not what you look for, take it out with --batch {shlex.quote(name)}"
+        return removal if _is_batch(name) else None
     if name.startswith(ROW_TOTAL):
         view = data.views[name.removeprefix(ROW_TOTAL)].measured
         scaling = next(facts.scaling for facts in data.view_facts if facts.name == view.name)

@@ -16,7 +16,9 @@ from bench.applied.explanation import Explanation
 from bench.applied.fitting import cluster_counts, fitted
 from bench.applied.model import Model, assignments, device_named
 from bench.applied.profiles import profile, task_of
+from bench.applied.saving import save
 from bench.applied.survival import Survival, found_survival, named_survival
+from bench.data.annotated import annotate
 from bench.data.dataset import Dataset
 from bench.data.loading import load
 from bench.errors import InputError
@@ -51,6 +53,7 @@ class Clusters:
     cluster_counts: list[tuple[int, float]]
     warnings: list[str]
     model: Model
+    source: Any
     data: Dataset
     fit: Fit
     explanation: Explanation
@@ -77,7 +80,7 @@ class Clusters:
         return self.explanation.findings()
 
     @cached_property
-    def alternative_explanations(self) -> list[Explanation]:
+    def other_explanations(self) -> list[Explanation]:
         return [Explanation.of(profile(self.data, each)[0], each) for each in self.alternatives]
 
     @cached_property
@@ -91,20 +94,16 @@ class Clusters:
 
     def annotate(self, cells: Any) -> None:
         """Give an AnnData or MuData `cluster` and `cluster_confidence` in obs, and `X_multiview` in obsm."""
-        from bench.data.annotated import annotate
-
         annotate(cells, self.data.train.ids, self.labels, self.confidence, self.embedding)
 
     def save(self, path: Path | str, refits: int = 2) -> None:
         """Write what `multiview-bench cluster --output` writes.
 
         Args:
-            path: A folder for the tables, the page and the model; `X.npz` for the model alone; or `X.csv`
-                for the clusters alone.
+            path: A folder for the tables, the page and the model; `X.npz` for the model alone; `X.csv` for
+                the clusters alone; or `X.h5ad` or `X.h5mu` for a copy of the input file with the clusters.
             refits: Fits on parts of the rows, which give the page each cluster's stability.
         """
-        from bench.applied.saving import save
-
         save(self, Path(path).expanduser(), refits)
 
 
@@ -146,7 +145,7 @@ def cluster(
     with working("Reading the data"):
         found = find_method(method)
         chosen, device = configured(found.cls, settings or {}), device_named(options.get("device"))
-        data = load(data, **options)
+        source, data = data, load(data, **options)
     warnings: list[str] = []
 
     def warn(*texts: str) -> None:
@@ -160,14 +159,14 @@ def cluster(
         data = replace(data, test=None)
     notes = pd.DataFrame() if data.train.annotations is None else data.train.annotations
     endpoints = [named_survival(notes, listed(survival))] if survival else found_survival(notes)
-    counts = cluster_counts(
-        task_of(data.train), data.n_clusters or "auto" if clusters is None else clusters, chosen
-    )
+    asked = (data.n_clusters or "auto") if clusters is None else clusters
+    counts = cluster_counts(task_of(data.train), asked, chosen)
     k, estimated = counts[0][0], not np.isnan(counts[0][1])
+    runners_up = f"Runners-up: {', '.join(f'{k} ({score:.3f})' for k, score in counts[1:]) or 'none'}."
     if estimated and k == 1:
-        warn(f"no groups were found, so there is one cluster; --clusters K makes more. {runners_up(counts)}")
+        warn(f"no groups were found, so there is one cluster; --clusters K makes more. {runners_up}")
     elif estimated:
-        log.info("Estimated %d clusters, with a score of %.3f. %s", *counts[0], runners_up(counts))
+        log.info("Estimated %d clusters, with a score of %.3f. %s", *counts[0], runners_up)
     context = Context(seed, device, alternatives=alternatives)
     done = fitted(chosen, task_of(data.train, k), context)
     with working("Explaining the clusters"):
@@ -182,12 +181,9 @@ def cluster(
             cluster_counts=counts if estimated else [],
             warnings=warnings,
             model=model,
+            source=source,
             data=data,
             fit=done,
             explanation=Explanation.of(arrays, done.labels),
             survival=endpoints,
         )
-
-
-def runners_up(counts: Sequence[tuple[int, float]]) -> str:
-    return f"Runners-up: {', '.join(f'{k} ({score:.3f})' for k, score in counts[1:]) or 'none'}."

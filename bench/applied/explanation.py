@@ -73,10 +73,3 @@ def stability(pairs: Sequence[tuple[np.ndarray, np.ndarray]]) -> pd.Series | Non
         either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
         best.append(pd.Series((shared / np.maximum(either, 1)).max(axis=1))[shared.any(axis=1)])
     return pd.concat(best, axis=1).mean(axis=1) if best else None
-
-
-def explain(*arguments: object) -> Explanation:
-    """Until the report imports it from `stored`."""
-    from bench.applied.stored import explain
-
-    return explain(*arguments)  # type: ignore[arg-type]

@@ -1,7 +1,7 @@
 """One fit in this process, with the labels that `run` gives for the same seed."""
 
+import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -19,6 +19,7 @@ from methods.model import Fit, fit
 REFITTED_SHARE = 0.8
 REFITTED_ROWS = 2000
 REFITTED_ROWS_A_CLUSTER = 30
+log = logging.getLogger(__name__)
 
 
 def cluster_counts(task: Task, asked: Any, method: Method) -> list[tuple[int, float]]:
@@ -40,7 +41,7 @@ def fitted(method: Method, task: Task, context: Context) -> Fit:
         # Few methods are defined for one cluster, and all would give the same.
         method = ConcatKMeans(restarts=1)
     task = task if method.info.uses_class_names else replace(task, naming=None)
-    with declining(method.info.name), working(f"Fitting {method.info.name}"), _global_seed(context.seed):
+    with declining(method.info.name), working(f"Fitting {method.info.name}"):
         return fit(method, task, context)
 
 
@@ -49,17 +50,15 @@ def refits(done: Fit, count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     task, context = done.given, done.context
     most = max(REFITTED_ROWS, REFITTED_ROWS_A_CLUSTER * task.n_clusters)
     size = max(min(round(REFITTED_SHARE * task.n_samples), most), task.n_clusters)
+    if count < 1 or not done.labels.any():
+        return
+    log.info("Measuring stability by %d more fits; --refits 0 skips them.", count)
     for seed in range(context.seed + 1, context.seed + 1 + count):
         rows = np.sort(np.random.default_rng(seed).permutation(task.n_samples)[:size])
-        yield done.labels[rows], fitted(done.method, task.take(rows), Context(seed, context.device)).labels
-
-
-@contextmanager
-def _global_seed(seed: int) -> Iterator[None]:
-    """A user's method may draw from NumPy's global generator."""
-    state = np.random.get_state()
-    np.random.seed(seed)
-    try:
-        yield
-    finally:
-        np.random.set_state(state)
+        try:
+            yield (
+                done.labels[rows],
+                fitted(done.method, task.take(rows), Context(seed, context.device)).labels,
+            )
+        except (ValueError, ArithmeticError) as error:
+            log.warning("A fit on %d of the rows failed, and does not count: %s", size, error)

@@ -31,10 +31,7 @@ from methods.parts.cluster_means import Centres
 
 FORMAT = 1
 HEADER = "multiview_bench_model"
-HOLDS_DATA = (
-    "holds data: column names, statistics and, for concord or where views were filled, the fitted rows in "
-    "some form. Share it only as you would share the data"
-)
+HOLDS_DATA = "holds data (statistics and, for some methods, rows); share it only as you would the data"
 log = logging.getLogger(__name__)
 
 
@@ -116,6 +113,7 @@ class Model:
         arrays |= {HEADER: np.frombuffer(header.model_dump_json().encode(), np.uint8), **centres.arrays()}
         with output(Path(path).expanduser()) as stream:
             np.savez(stream, allow_pickle=False, **arrays)
+        log.info("%s %s.", path, HOLDS_DATA)
 
     def _check_inductive(self) -> None:
         if not self.fitted.method.info.inductive:

@@ -1,5 +1,7 @@
 """What the data says of some clusters, whatever method found them. A run stores it with its assignments."""
 
+from dataclasses import replace
+
 import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
@@ -71,7 +73,11 @@ def _markers(
     """The (view, feature) of every cluster's strongest features, and their effects as k x features."""
     views = [view.measured for view in task.views]
     if any(measured is not view for measured, view in zip(views, task.views)):
-        centres = Centres.of(Task(views, task.n_clusters, present=task.present), clusters)
+        measured, notes = Task(views, task.n_clusters, present=task.present), data.scored.annotations
+        centres = Centres.of(measured, clusters)
+        if data.batch and notes is not None:
+            batches = notes[data.batch].factorize(use_na_sentinel=False)[0]
+            centres = _within_batches(centres, measured, clusters, batches)
     described = {facts.name: facts for facts in data.view_facts}
     # A backbone's features have no meaning that a reader could use, and would crowd out those that do.
     learned = {facts.name for facts in data.view_facts if facts.backbone}
@@ -87,6 +93,20 @@ def _markers(
         features += [(view.name, str(names[column])) for column in strongest]
         effects.append(effect[:, strongest])
     return np.array(features), np.hstack(effects).astype(np.float32)
+
+
+def _within_batches(centres: Centres, task: Task, clusters: np.ndarray, batches: np.ndarray) -> Centres:
+    """As if each batch's mean were taken from its rows, or features that differ by batch would be markers."""
+    of_batches, means, scatters = Centres.of(task, batches), [], []
+    for at, has in enumerate(task.present.T):
+        sizes, shifts = of_batches.counts[at], of_batches.means[at]
+        shifts = shifts - sizes @ shifts / max(sizes.sum(), 1)
+        mixture = np.zeros((centres.counts.shape[1], len(sizes)))
+        np.add.at(mixture, (clusters[has], batches[has]), 1)
+        means.append(centres.means[at] - mixture @ shifts / nonzero(centres.counts[at])[:, None])
+        left = centres.scatters[at] - sizes @ shifts**2
+        scatters.append(np.where(left > 1e-9 * centres.scatters[at], left, 0))
+    return replace(centres, means=means, scatters=scatters)
 
 
 def _cohens_d(means: np.ndarray, counts: np.ndarray, scatter: np.ndarray) -> np.ndarray:

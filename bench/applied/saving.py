@@ -3,7 +3,7 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -11,8 +11,9 @@ from bench.applied.csv_files import csv_text
 from bench.applied.explanation import stability
 from bench.applied.fitting import refits
 from bench.applied.maps import plane
-from bench.applied.model import HOLDS_DATA
+from bench.applied.model import not_inductive
 from bench.applied.page import page
+from bench.data.annotated import check_annotated, write_annotated
 from bench.errors import InputError
 from bench.heartbeat import working
 from bench.outputs import check_outputs, write_output
@@ -20,63 +21,55 @@ from bench.outputs import check_outputs, write_output
 if TYPE_CHECKING:
     from bench.applied.clustering import Clusters
 
-FILES = (
-    "clusters.csv",
-    "markers.csv",
-    "alternative_markers.csv",
-    "associations.csv",
-    "model.npz",
-    "index.html",
-)
-SINGLE_FILES = (".csv", ".npz")
+TABLES = ("clusters.csv", "markers.csv", "alternative_markers.csv", "associations.csv")
+MODEL, PAGE = "model.npz", "index.html"
 CELL_FILES = (".h5ad", ".h5mu")
 log = logging.getLogger(__name__)
 
 
-def check_destination(path: Path) -> None:
+def check_destination(path: Path, source: Any) -> None:
+    """Quick enough to call before the fit. `source` is what was given to `cluster`."""
     if path.suffix.lower() in CELL_FILES:
-        raise InputError(f"to write {path}, call `annotate` on the cells, and then their own `write`")
-    if path.suffix.lower() not in SINGLE_FILES and path.is_file():
+        check_annotated(source, path)
+    elif path.suffix.lower() in (".csv", ".npz"):
+        check_outputs([path])
+    elif path.is_file():
         raise InputError(f"{path} is a file, but the output is a folder; choose another --output")
-    check_outputs([path] if path.suffix.lower() in SINGLE_FILES else [path / name for name in FILES])
-
-
-def save(found: "Clusters", path: Path, refits: int) -> None:
-    check_destination(path)
-    if path.suffix.lower() == ".csv":
-        write_output(path, csv_text(found.table))
-        return
-    model_file = path if path.suffix.lower() == ".npz" else path / "model.npz"
-    if found.fit.method.info.inductive or model_file == path:
-        found.model.save(model_file)
-        log.info("%s %s.", model_file, HOLDS_DATA)
     else:
-        # An earlier fit's model would pass for this one's.
-        model_file.unlink(missing_ok=True)
-        log.info("There is no model, since %s cannot assign new rows.", found.fit.method.info.name)
-    if model_file != path:
-        _save_tables_and_page(found, path, refits)
+        check_outputs([path / name for name in (*TABLES, MODEL, PAGE)])
 
 
-def _save_tables_and_page(found: "Clusters", folder: Path, count: int) -> None:
-    about = {"method": found.fit.method.info.name, "dataset": found.data.name, "seed": found.model.seed}
+def save(found: "Clusters", path: Path, refit_count: int) -> None:
+    check_destination(path, found.source)
+    if path.suffix.lower() in CELL_FILES:
+        write_annotated(found.data, found.source, path, found.labels, found.confidence, found.embedding)
+    elif path.suffix.lower() == ".csv":
+        write_output(path, csv_text(found.table))
+    elif path.suffix.lower() == ".npz":
+        found.model.save(path)
+    else:
+        _save_folder(found, path, refit_count)
+
+
+def _save_folder(found: "Clusters", folder: Path, refit_count: int) -> None:
+    """The page comes last, so that nothing else is lost if its refits are stopped."""
+    method, markers, table = found.fit.method.info, found.markers, found.table
+    # An earlier fit's page or model would pass for this one's.
+    for name in (MODEL, PAGE):
+        (folder / name).unlink(missing_ok=True)
+    if method.inductive:
+        found.model.save(folder / MODEL)
+    else:
+        log.info("There is no model: %s.", not_inductive(method.name))
     with working("Drawing the map"):
-        markers, table = found.markers, found.table
-        others = [
-            each.findings().assign(alternative=n) for n, each in enumerate(found.alternative_explanations, 1)
-        ]
         points = plane(found.embedding, found.labels).astype(float).round(2)
     table.insert(3, "x", points[:, 0])
     table.insert(4, "y", points[:, 1])
-    tables = [
-        table,
-        markers.assign(**about)[[*about, *markers]],
-        (pd.concat(others) if others else pd.DataFrame()).reindex(columns=["alternative", *markers]),
-        found.associations,
-    ]
-    for name, each in zip(FILES, tables):
+    about = {"method": method.name, "dataset": found.data.name, "seed": found.model.seed}
+    others = [each.findings().assign(alternative=n) for n, each in enumerate(found.other_explanations, 1)]
+    other_markers = pd.concat(others or [pd.DataFrame()]).reindex(columns=["alternative", *markers])
+    tables = table, markers.assign(**about)[[*about, *markers]], other_markers, found.associations
+    for name, each in zip(TABLES, tables):
         write_output(folder / name, csv_text(each))
-    with working("Measuring stability"):
-        pairs = list(refits(found.fit, count if len(found.explanation.sizes) > 1 else 0))
-        explanation = replace(found.explanation, stability=stability(pairs))
-        write_output(folder / "index.html", page(found, explanation, points))
+    explanation = replace(found.explanation, stability=stability(list(refits(found.fit, refit_count))))
+    write_output(folder / PAGE, page(found, explanation, points))

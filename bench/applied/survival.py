@@ -48,14 +48,14 @@ class Survival:
         p = stats.chi2.sf(excess @ np.linalg.pinv(covariance) @ excess, len(excess))
         return hazards.max() / hazards.min(), p
 
-    def curves(self, clusters: np.ndarray) -> dict[int, tuple[np.ndarray, np.ndarray]]:
-        """By cluster, the times and the Kaplan-Meier estimate from each of them on."""
+    def curves(self, clusters: np.ndarray) -> list[tuple[int, list[float], list[float]]]:
+        """Each cluster, with its times and the Kaplan-Meier estimate from each of them on."""
         times, events, clusters = self.known(clusters)
-        found = {}
+        found = []
         for cluster in np.unique(clusters).tolist():
             rows = clusters == cluster
             curve = stats.ecdf(stats.CensoredData.right_censored(times[rows], ~events[rows])).sf
-            found[cluster] = curve.quantiles, curve.probabilities
+            found.append((cluster, curve.quantiles.tolist(), curve.probabilities.tolist()))
         return found
 
 

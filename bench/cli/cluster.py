@@ -30,33 +30,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from bench.applied.associations import EFFECTS, ROW_TOTAL
-    from bench.applied.clustering import cluster
-    from bench.applied.saving import CELL_FILES, check_destination
     from bench.heartbeat import working
 
-    source, output = Path(args.source).expanduser(), args.output.expanduser()
-    if to_cells := output.suffix.lower() in CELL_FILES:
-        from bench.data.annotated import check_annotated, write_annotated
+    output = args.output.expanduser()
+    with working("Starting"):
+        from bench.applied.associations import EFFECTS, ROW_TOTAL
+        from bench.applied.clustering import cluster
+        from bench.applied.saving import check_destination
 
-        check_annotated(source, output)
-    else:
-        check_destination(output)
-    found = cluster(
-        args.source,
-        method=args.method,
-        clusters=args.clusters,
-        seed=args.seed,
-        settings=dict(args.set),
-        alternatives=0 if to_cells else args.alternatives,
-        survival=args.survival,
-        **data_options(args),
-    )
+    check_destination(output, args.source)
+    given = {name: getattr(args, name) for name in ("method", "clusters", "seed", "alternatives", "survival")}
+    found = cluster(args.source, settings=dict(args.set), **given, **data_options(args))
     with working(f"Writing {output}"):
-        if to_cells:
-            write_annotated(found.data, source, output, found.labels, found.confidence, found.embedding)
-        else:
-            found.save(output, args.refits)
+        found.save(output, args.refits)
     sure = found.associations.query("p < 0.05")
     tested = [
         f"  {name}: {EFFECTS[test]} {effect:.2f}, p {f'= {p:.1g}' if p else '< 1e-300'}"

@@ -64,8 +64,8 @@ def test_the_log_rank_test_of_three_clusters_and_kaplan_meier_by_hand():
     survival = Survival("", np.array([1.0, 2, 2]), np.array([1.0, 0, 0]))
     assert survival.log_rank(np.arange(3)) == pytest.approx((3, np.exp(-1)))
 
-    times, shares = Survival("", np.arange(1.0, 5), np.array([1.0, 0, 1, 0])).curves(np.zeros(4, int))[0]
-    assert times.tolist() == [1, 2, 3, 4] and shares.tolist() == [0.75, 0.75, 0.375, 0.375]
+    curves = Survival("", np.arange(1.0, 5), np.array([1.0, 0, 1, 0])).curves(np.zeros(4, int))
+    assert curves == [(0, [1, 2, 3, 4], [0.75, 0.75, 0.375, 0.375])]
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,19 @@ def test_effects_are_cohens_d_whatever_the_chunks_and_without_empty_clusters(sto
     assert not effects[:, 4].any() and not effects[3].any()
 
 
+def test_with_a_batch_effects_are_those_of_the_values_less_their_batchs_mean():
+    rng = np.random.default_rng(0)
+    batch = np.where(rng.random(N) < 0.2 + 0.3 * GROUPS, "late", "early")
+    values = pd.DataFrame(rng.normal(size=(N, 2)) + np.c_[GROUPS, 20 * (batch == "late")], columns=["a", "b"])
+    centred = values - values.groupby(batch).transform("mean")
+
+    found = profile(bench.load(values.assign(run=batch), batch="run"), GROUPS)[0]
+
+    np.testing.assert_allclose(
+        found["profile/effects"], profiled([centred], GROUPS)["profile/effects"], atol=1e-4
+    )
+
+
 def test_a_wide_view_of_noise_supports_no_cluster():
     rng = np.random.default_rng(0)
     views = [GROUPS[:, None] + rng.normal(0, 0.05, (N, 2)), rng.normal(size=(N, 2000))]

@@ -125,7 +125,7 @@ def test_leaving_a_view_out_is_a_warning(fitted):
         ([pd.DataFrame(TRAIN[0]), pd.DataFrame(TRAIN[1])[::-1], TRAIN[0]], {}, "view3 has no ids"),
         ([pd.DataFrame(TRAIN[0]), pd.DataFrame(TRAIN[1], [0] * 120)], {}, "duplicate id"),
         ([], {}, "no views"),
-        ([TRAIN[0], NEW[0]], {}, "view1 has 120, view2 has 60"),
+        ([TRAIN[0], NEW[0]], {}, "view1 has 120, view2 has 60$"),
         ([TRAIN[0], TRAIN[1] * np.nan], {}, "no row is in two views"),
         (TRAIN, {"n_clusters": 121}, "120 rows, not 121"),
         (TRAIN, {"neighbours": 0}, "neighbours"),
@@ -189,6 +189,16 @@ def test_frames_that_share_only_some_rows_are_joined_as_load_joins_them():
     table = bench.cluster(views, method="kmeans_concat", clusters=3).table
     assert len(table) == 120 and table["id"].tolist() == estimator.ids_.tolist()
     assert table["cluster"].tolist() == estimator.labels_.tolist()
+
+
+def test_images_stay_pixels():
+    images = np.random.default_rng(0).random((2, 20, 3, 4, 4))
+
+    estimator = MultiviewClustering("kmeans_concat", 2).fit(list(images))
+
+    assert [facts.image_shape for facts in estimator.model_.views] == [(3, 4, 4)] * 2
+    assert estimator.predict(list(images)).tolist() == estimator.labels_.tolist()
+    assert estimator.fit(images[0]).n_features_in_ == 48
 
 
 def test_what_a_method_cannot_do_is_not_offered_or_is_refused():

@@ -67,4 +67,3 @@ def test_rows_are_kept_only_if_the_fit_was_filled_and_new_rows_may_lack_a_view_e
     assert labels.tolist() == done.labels.tolist() and confidence.min() > 0.99
     first_row = np.float32(VIEWS[0][0, 0])
     assert any((array == first_row).any() for array in model.arrays.values()) == holds_rows
-    assert model.holds_donors == holds_rows

@@ -40,7 +40,7 @@ const nearest = (rows, x, y) => {
 function drawMap(colouring) {
   const pen = map.getContext("2d");
   const [fills, entries] = colours(colouring);
-  const radius = Math.min(Math.max(160 / Math.sqrt(spots.length), 2.5), 9);
+  const radius = Math.min(Math.max(220 / Math.sqrt(spots.length), 2.5), 9);
   pen.clearRect(0, 0, map.width, map.height);
   spots.forEach(([x, y], row) => {
     pen.fillStyle = fills[row];
