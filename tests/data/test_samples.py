@@ -61,8 +61,9 @@ def test_of_cell_rangers_output_the_filtered_cells_are_read(folder):
 
 def test_anndata_files_are_stacked_with_their_annotations_unless_views_names_them(tmp_path):
     anndata = pytest.importorskip("anndata", reason="needs the extra omics")
+    samples = {}
     for name, counts in zip(("one", "two"), COUNTS):
-        cells = anndata.AnnData(
+        samples[name] = cells = anndata.AnnData(
             counts, {"obs_names": BARCODES, "cluster": counts[:, 0] % 2}, {"var_names": GENES}
         )
         cells.write_h5ad(tmp_path / f"{name}.h5ad")
@@ -70,4 +71,5 @@ def test_anndata_files_are_stacked_with_their_annotations_unless_views_names_the
     assert_reads(data.train, [np.vstack(COUNTS)], None, IDS)
     assert data.train.annotations["cluster"].tolist() == list(np.vstack(COUNTS)[:, 0] % 2)
     assert_reads(bench.load(tmp_path, views="one,two").train, list(COUNTS), None, BARCODES)
+    assert bench.load(samples).digest == data.digest
     assert_reads(bench.load(cells).train, [COUNTS[1]], None, BARCODES)

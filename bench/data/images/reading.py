@@ -84,7 +84,7 @@ def _readable(
     if skipped := [names[row] for row in faults]:
         notes.role("left out", where, skipped, "unreadable")
         notes.warn(
-            where,
+            "",
             f"left out {len(skipped):,} of {len(paths):,} images, which cannot be read",
             ", ".join(skipped),
         )

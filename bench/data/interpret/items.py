@@ -21,7 +21,6 @@ OUTPUT_COLUMNS = (
     {"id", "cluster", "confidence"},
     {"cluster", "view", "feature", "effect"},
     {"annotation", "test", "effect", "p"},
-    {"obs", "cluster_confidence"},
 )
 """By these our own outputs are known when they were copied or saved again."""
 
@@ -57,13 +56,11 @@ class Item(NamedTuple):
 
     @property
     def is_output(self) -> bool:
-        header = {name.casefold() for name in (self.table and self.table.header) or ()}
-        header |= {"obs"} if self.entry.ids else set()
-        return (
-            header - {""} == {"id", "cluster"}
-            or any(own <= header for own in OUTPUT_COLUMNS)
-            or any(entry.name == "multiview_bench_model" for entry in self.arrays)
-        )
+        header = {name.casefold() for name in (self.table and self.table.header) or () if name}
+        if self.entry.ids:
+            return "cluster_confidence" in header
+        is_model = any(entry.name == "multiview_bench_model" for entry in self.arrays)
+        return is_model or header == {"id", "cluster"} or any(own <= header for own in OUTPUT_COLUMNS)
 
 
 def items_of(file: File, entries: list[Entry], request: Request, notes: Notes) -> dict[str, Item]:
@@ -105,52 +102,39 @@ def _of_cells(entry: Entry, where: str) -> Item:
 def all_items(
     files: Sequence[File], alone: bool, request: Request, contents: Contents, notes: Notes
 ) -> dict[str, Item]:
-    """Without our own outputs. `alone` says that no other file is beside these."""
+    """With samples stacked, and without our own outputs. `alone` says that no other file is beside these."""
     opened = [(file, items_of(file, contents(file), request, notes)) for file in files]
-    asked = [*(request.views or ()), *request.annotation_names, request.label_name or ""]
-    ours = [
-        (file, held)
-        for file, held in opened
-        if isinstance(file.origin, Path)
-        and any(item.is_output for item in held.values())
-        and not (
-            names.find_name(file.name, asked)
-            or names.is_label_file(file.name)
-            or names.describes_rows(file.name)
-        )
-    ]
-    if len(ours) < len(opened):
-        for file, held in ours:
-            notes.role("left out", file.origin, remark="an output of multiview-bench")
-            opened.remove((file, held))
-    elif ours and not names_rows(contents(ours[0][0])):
-        raise InputError(f"{ours[0][0].origin} is an output of multiview-bench, not data to cluster")
-    cells = {
-        file: contents(file)
-        for file, _ in opened
-        if isinstance(file.origin, Path) and names_rows(contents(file))
-    }
-    if len(cells) > 1 and not all(names.find_name(file.name, request.views or ()) for file in cells):
+    ours = [file.origin for file, held in opened if _is_output(file, held, request)]
+    if len(ours) == len(opened) > 0 and not names_rows(contents(files[0])):
+        raise InputError(f"{ours[0]} is an output of multiview-bench, not data to cluster")
+    for path in ours if len(ours) < len(opened) else ():
+        notes.role("left out", path, remark="an output of multiview-bench")
+        opened = [(file, held) for file, held in opened if file.origin is not path]
+    cells = {file.name: contents(file) for file, _ in opened if names_rows(contents(file))}
+    if len(cells) > 1 and not all(names.find_name(name, request.views or ()) for name in cells):
         from bench.data.interpret.samples import stacked
 
         if entries := stacked(cells, notes):
-            every = File("", next(iter(cells)).origin.parent)
-            others = [(file, held) for file, held in opened if file not in cells]
-            opened = [(every, items_of(every, entries, request, notes)), *others]
+            held = {entry.name: _of_cells(entry, f"all samples: {entry.name}") for entry in entries}
+            opened = [(File("", None), held), *(each for each in opened if each[0].name not in cells)]
 
     items: dict[str, Item] = {}
     for file, held in opened:
         arrays = [name for name, item in held.items() if item.entry.ids and not item.table]
+        needs_prefix = file.name and (arrays or len(held) > 1) and not (alone and len(opened) == 1)
         for name, item in held.items():
-            if (
-                (alone and len(opened) == 1)
-                or not file.name
-                or names.is_label_file(name)
-                or not (arrays or len(held) > 1)
-            ):
-                key = name
-            else:
+            key = name
+            if needs_prefix and not names.is_label_file(name):
                 key = file.name if arrays[:1] == [name] == ["X"] else f"{file.name}.{name}"
             if items.setdefault(key, item) is not item:
                 raise InputError(f"{items[key].where} and {item.where} share the name {key!r}; keep one")
     return items
+
+
+def _is_output(file: File, held: dict[str, Item], request: Request) -> bool:
+    """Unless an option or its name gives it a role."""
+    asked = [*(request.views or ()), *request.annotation_names, request.label_name or ""]
+    has_role = (
+        names.find_name(file.name, asked) or names.is_label_file(file.name) or names.describes_rows(file.name)
+    )
+    return isinstance(file.origin, Path) and not has_role and any(item.is_output for item in held.values())

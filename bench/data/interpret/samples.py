@@ -9,37 +9,31 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from bench.data.locate.source import File
 from bench.data.part import Notes
 from bench.data.read.entry import Entry
 from bench.errors import InputError
 
 
-def stacked(files: Mapping[File, list[Entry]], notes: Notes) -> list[Entry]:
+def stacked(files: Mapping[str, list[Entry]], notes: Notes) -> list[Entry]:
     """Nothing if the files measure different things, and so are a view each."""
     alike = {(one, other): _measure_alike(files[one], files[other]) for one, other in combinations(files, 2)}
     if not any(alike.values()):
         return []
     if not all(alike.values()):
-        same, other = (
-            [file.name for file in next(pair for pair in alike if alike[pair] is way)]
-            for way in (True, False)
-        )
+        same, other = max(alike, key=lambda pair: alike[pair]), min(alike, key=lambda pair: alike[pair])
         raise InputError(
             f"{same[0]} and {same[1]} have the same features, as samples do, but {other[0]} and "
             f"{other[1]} have not; keep a file a sample, such as a .h5mu, or a file a modality"
         )
     by_name: dict[str, dict[str, Entry]] = {"obs": {}}
-    for file, entries in files.items():
+    for sample, entries in files.items():
         cells = next(entry.ids for entry in entries if entry.ids)
         obs = next((entry for entry in entries if entry.name == "obs"), None)
         obs = obs or Entry("obs", pd.DataFrame(index=cells), ids=cells, role="annotation")
-        frame = obs.values.assign(**{"file" if "sample" in obs.values else "sample": file.name})
+        frame = obs.values.assign(**{"file" if "sample" in obs.values else "sample": sample})
         for entry in (*entries, replace(obs, values=frame)):
-            by_name.setdefault(entry.name, {})[file.name] = entry
-    notes.findings.append(
-        f"a file a sample, with cells known as SAMPLE:BARCODE: {', '.join(file.name for file in files)}"
-    )
+            by_name.setdefault(entry.name, {})[sample] = entry
+    notes.findings.append(f"a file a sample, with cells known as SAMPLE:BARCODE: {', '.join(files)}")
     return [_stack(entries, notes) for entries in by_name.values()]
 
 
