@@ -25,7 +25,7 @@ def view_parts(table: Table, name: str, request: Request, notes: Notes, keyed: b
     rows, rest = take_ids(table, request, keyed, notes)
     if request.verbatim:
         return [features_of(table, name, rest, rows)]
-    spare = [at for at in range(len(table.columns)) if at not in rest] if request.encode else []
+    spare = sorted(set(range(len(table.columns))) - set(rest)) if request.encode else []
     rest = _without_dropped(table, rest, request, notes)
     asked = {table.position(each) for each in request.encode or ()}
     about = {table.position(each) for each in request.annotation_names}

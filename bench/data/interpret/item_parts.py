@@ -112,6 +112,7 @@ def annotation_parts(
         found = columns.annotation_parts(table, rows, rest, request, notes, in_data)
         if asked := bool(names.find_name(entry.name, request.annotation_names)):
             notes.role("annotation", item.where, [entry.name], "--annotations")
+        asked = asked or any(map(item.has, request.annotation_names))
         parts += [replace(part, asked=asked) if isinstance(part, Annotations) else part for part in found]
     return parts
 

@@ -143,7 +143,9 @@ def _batch(splits: list[Split], source: Source) -> str | None:
 def _rule(own: str | None, source: Source) -> str:
     """What a file tells of its measurements is part of the automatic choice; a card's rule is not."""
     asked, card = source.request.scaling, source.card
-    is_told = own in (LIKELY_COUNTS, "lsi", "clr") and not any(each.scaling for each in (card, *card.views))
+    is_told = own in (LIKELY_COUNTS, "lsi", "clr") and not (
+        card.scaling or any(view.scaling for view in card.views)
+    )
     return (own if asked is None or (asked == "auto" and is_told) else asked) or "auto"
 
 

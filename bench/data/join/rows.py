@@ -1,17 +1,16 @@
 """Match the rows of a split's parts: by id where they have ids, else by position."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from bench.data.interpret.labels import merged, same_classes
 from bench.data.join.ids import order_by_id, orders, spelt_like
 from bench.data.locate.source import Source
-from bench.data.names import find_name
 from bench.data.part import Annotations, Features, Labels, Media, Notes, Part
 from bench.errors import InputError
 
@@ -32,73 +31,58 @@ class Rows:
 
 def match_splits(parts: Sequence[Part], source: Source, notes: Notes) -> dict[str, Rows]:
     """The test tables' columns are still in their own order."""
-    request = source.request
-    later = [part for part in parts if isinstance(part, Labels) and part.apart]
-    own = {
-        name: [part for part in parts if part.split == name and part not in later]
-        for name in ("train", "test")
-    }
-    splits = {
-        name: _match(found, source, notes) for name, found in own.items() if any(map(_makes_rows, found))
-    }
+    request, splits = source.request, {}
+    later = [part for part in parts if _is_matched_later(part, parts)]
+    for name in ("train", "test"):
+        if any(isinstance(part, Features | Media) and part.split == name for part in parts):
+            splits[name] = _match([part for part in parts if part.split == name], later, source, notes)
     if not splits:
         raise InputError(f"{source.where} has no features")
     if request.split not in (None, *splits):
         raise InputError(f"{source.where} has no {request.split} split")
     for part in later:
-        covered = {
-            name: rows for name, rows in splits.items() if (part.split or request.split) in (None, name)
-        }
-        splits |= {
-            name: replace(splits[name], labels=own) for name, own in _spread(part, covered, notes).items()
-        }
-    for about in (part for part in parts if isinstance(part, Annotations)):
-        covered = {
-            name: rows for name, rows in splits.items() if (about.split or request.split) in (None, name)
-        }
-        if any(
-            about.where == done.where and about.frame.columns.equals(done.frame.columns)
-            for rows in covered.values()
-            for done in rows.annotations
-        ):
-            continue
+        covered = {name: splits[name] for name in splits if (part.split or request.split) in (None, name)}
         try:
-            found = _spread(about, covered, notes) if covered else {}
+            found = _spread(part, covered, notes) if covered else {}
         except InputError as fault:
-            if about.asked or any(find_name(name, about.frame) for name in request.annotation_names):
+            if not isinstance(part, Annotations) or part.asked:
                 raise
-            notes.warn(
-                about.where, "left out, as its rows do not match the data's; inspect shows how", str(fault)
-            )
+            notes.warn(part.where, "left out, as its rows are not the data's; inspect shows how", str(fault))
             continue
-        splits |= {
-            name: replace(splits[name], annotations=[*splits[name].annotations, own])
-            for name, own in found.items()
-        }
+        for name, own in found.items():
+            change: Any = (
+                {"labels": own}
+                if isinstance(own, Labels)
+                else {"annotations": [*splits[name].annotations, own]}
+            )
+            splits[name] = replace(splits[name], **change)
     return splits
 
 
-def _makes_rows(part: Part) -> bool:
-    return isinstance(part, Features | Media)
+def _is_matched_later(part: Part, parts: Sequence[Part]) -> bool:
+    """Annotations add no rows, and those in a view's own table go where its other columns go."""
+    if isinstance(part, Annotations):
+        return not part.split or not any(_is_beside(part, other) for other in parts)
+    return isinstance(part, Labels) and part.apart
 
 
-def _match(given: list[Part], source: Source, notes: Notes) -> Rows:
+def _is_beside(part: Annotations, other: Part) -> bool:
+    is_joined = isinstance(other, Features | Labels | Media) and other.split == part.split
+    return is_joined and other.where == part.where and len(other) == len(part)
+
+
+def _match(given: list[Part], later: list[Part], source: Source, notes: Notes) -> Rows:
     """Rows come in the order of the first view that has all ids."""
-    parts = [part for part in given if isinstance(part, Features | Labels | Media)]
-    known = list(
-        chain(*(part.ids or () for part in parts if isinstance(part, Features) and not part.counted))
-    )
-    parts = [_without_header(part, known, len(parts[0]), notes) for part in parts]
+    parts = [part for part in given if isinstance(part, Features | Labels | Media) and part not in later]
+    keyed = [part.ids or () for part in parts if isinstance(part, Features) and not part.counted]
+    parts = [_without_header(part, chain(*keyed), len(parts[0]), notes) for part in parts]
     ids, found = orders(parts, bool(source.request.fitted), notes)
     if len({len(part if order is None else order) for part, order in zip(parts, found)}) > 1:
         raise InputError(f"{source.where}: {_uneven(parts)}")
-    # A table's annotations go where its other columns go.
-    by_table = {part.where: (part, order) for part, order in zip(parts, found)}
+    by_table = {part.where: order for part, order in zip(parts, found)}
     about = [part for part in given if isinstance(part, Annotations)]
-    beside = [(part, *by_table[part.where]) for part in about if part.where in by_table]
-    annotations = [
-        part if order is None else part.taken(order) for part, own, order in beside if len(part) == len(own)
-    ]
+    beside = [(part, by_table[part.where]) for part in about if part not in later]
+    annotations = [part if order is None else part.taken(order) for part, order in beside]
     parts = [part if order is None else part.taken(order) for part, order in zip(parts, found)]
 
     features = [part for part in parts if isinstance(part, Features)]
@@ -135,10 +119,11 @@ def _agreed(labelled: list[Labels]) -> Labels | None:
     return labelled[-1] if labelled else None
 
 
-def _without_header(part: AnyPart, ids: Sequence[str] | None, n: int, notes: Notes) -> AnyPart:
+def _without_header(part: AnyPart, ids: Iterable[str], n: int, notes: Notes) -> AnyPart:
     if not (isinstance(part, Labels) and part.may_have_header):
         return part
-    if not (part.ids[0] not in ids if part.ids and ids else len(part) == n + 1):
+    known = set(ids)
+    if not (part.ids[0] not in known if part.ids and known else len(part) == n + 1):
         return part
     # A 0 may as well be the label of a row that the views lack.
     say = notes.find if part.values.dtype.kind == "U" else notes.warn
@@ -158,7 +143,7 @@ def _spread(part: AnyPart, splits: dict[str, Rows], notes: Notes) -> dict[str, A
     sizes = [rows.n for rows in splits.values()]
     listed, n = [name for rows in splits.values() for name in rows.ids or ()], sum(sizes)
     ids, are_labels = listed if len(set(listed)) == n else None, isinstance(part, Labels)
-    part = _without_header(part, ids, n, notes)
+    part = _without_header(part, ids or (), n, notes)
     has_names = not are_labels and ids is None and not all(map(str.isdecimal, part.ids or ()))
     if part.ids is None or has_names or (part.counted and set(part.ids) != set(ids or ())):
         if len(part) != n:
