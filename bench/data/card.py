@@ -1,5 +1,0 @@
-"""Moved to `bench.data.cards`."""
-
-from bench.data.cards.schema import Card
-
-__all__ = ["Card"]
