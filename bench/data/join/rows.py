@@ -67,8 +67,8 @@ def _is_matched_later(part: Part, parts: Sequence[Part]) -> bool:
 
 
 def _is_beside(part: Annotations, other: Part) -> bool:
-    is_joined = isinstance(other, Features | Labels | Media) and other.split == part.split
-    return is_joined and other.where == part.where and len(other) == len(part)
+    is_joined = isinstance(other, Features | Media) or (isinstance(other, Labels) and not other.apart)
+    return is_joined and (other.where, other.split, len(other)) == (part.where, part.split, len(part))
 
 
 def _match(given: list[Part], later: list[Part], source: Source, notes: Notes) -> Rows:
