@@ -71,4 +71,5 @@ def outcome(selection: Selection, method: str, metric: Metric | None) -> str:
         "no place" if pd.isna(line.place) else f"place {line.place:.0f} of {standings.lines['place'].count()}"
     )
     summary = f"rating {line.rating:.0f} ({interval}), {place}, on {counted(line.datasets, 'data set')}"
-    return f"{terminal([table])}\n{line.method}: {summary}."
+    ahead = naming("Ahead of it, but without a place:", standings.unplaced_above(line.row))
+    return "\n".join([terminal([table]), f"{line.method}: {summary}.", *ahead])

@@ -61,10 +61,16 @@ class Standings:
         # A rank among few rivals is stretched to the whole field, or a thin column would flatter.
         behind = (scores.rank(axis=1, ascending=False) - 1).div(scores.count(axis=1) - 1, axis=0)
         behind = by_data_set(behind, self.cells)
-        originals = self.columns["original"]
+        originals = self._columns["original"]
         exempt = pd.DataFrame({row: originals.isin(guides) for row, guides in lines["guides"].items()})
-        lines["lacking"] = self._named(scores.isna() & ~exempt.loc[scores.index], "dataset")
-        lines["unfinished"], lines["exempt"] = self._named(scores == -math.inf), self._named(exempt)
+        absent = scores.isna().reindex(exempt.index, fill_value=False)
+        # Declining forfeits the place even where that left too few results for a game.
+        declined = pivot(self.cells, (self.cells["status"] == "skipped") & ~self.cells["lost"]) == 1
+        lines["lacking"] = self._named((absent | declined) & ~exempt, "dataset")
+        lines["unfinished"], lines["exempt"] = (
+            self._named(scores == -math.inf),
+            self._named(exempt.loc[self.columns.index]),
+        )
         ample = 2 * behind.count() >= self.n_data_sets
         placed = lines["rating"].where((lines["lacking"].map(len) == 0) & ample)
         lines = lines.assign(
@@ -114,6 +120,13 @@ class Standings:
         costs = {name: done["record"].map(METRICS[name].of).astype(float) for name in COSTS}
         medians = done.assign(**costs).groupby(["row", "column"])[list(costs)].mean().groupby("row").median()
         return {**dict(medians.items()), "machine": machines}
+
+    def unplaced_above(self, row: int) -> pd.Series:
+        """The rows without a place that are rated higher or, having no rating, score better on as much data."""
+        lines, (rating, mean, finished) = self.lines, self.lines.loc[row, ["rating", "mean", "finished"]]
+        better = (self.metric.sign * (lines["mean"] - mean) > 0) & (lines["finished"] >= finished)
+        above = (lines["rating"] > rating) | (lines["rating"].isna() & better)
+        return lines.loc[above & lines["place"].isna(), "method"]
 
     def against(self, row: int) -> pd.DataFrame:
         """By rival, this row's `wins`, `ties` and `losses` over data sets, and Wilcoxon's `p_value`."""

@@ -54,6 +54,12 @@ def test_a_rival_joins_with_the_seeds_that_it_has_and_a_timeout_loses(compared):
     assert "1 / 0 / 1" in compared(record("msrl", "a", acc=0.9), record("msrl", "b", status="timeout"))
 
 
+def test_a_better_rival_that_lacks_a_place_is_named_beside_ours(compared):
+    text = compared(record("gmc", "a", acc=0.9), *(record("snf", data) for data in "abc"))
+
+    assert text.endswith("place 1 of 2, on 3 data sets. Ahead of it, but without a place: gmc.")
+
+
 def test_the_rivals_can_be_chosen_and_need_not_be_built_in(compared):
     records = [record("gmc", "a"), record("snf", "a"), shareable(own("a", "theirs"))]
 

@@ -170,6 +170,12 @@ def test_declining_the_worst_data_sets_forfeits_the_place(tmp_path):
     assert lines["place"].dropna().to_dict() == {ANCHOR: 1, "c": 2} and list(lines.index)[-1] == "rival"
 
 
+def test_declining_forfeits_the_place_against_a_lone_rival_too(tmp_path):
+    assert list(leaderboard(tmp_path, against_anchor([0.9, 0.9, "skipped"]))["place"].dropna().index) == [
+        ANCHOR
+    ]
+
+
 def test_a_skip_for_memory_loses_like_running_out_of_it(tmp_path):
     reason = "needs about 80 GiB for 100000 rows; the limit is 8 GiB"
     runs = [

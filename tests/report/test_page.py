@@ -270,7 +270,7 @@ def test_nothing_in_a_report_or_a_table_holds_a_path_a_user_name_a_row_or_a_prin
 
 
 @pytest.mark.parametrize(
-    "name", ["index.html", "paper.tex", "references.bib", "tables.tex", "runs.csv", "tables/data.csv"]
+    "name", ["index.html", "paper.tex", "references.bib", "tables.tex", "runs.csv", "tables/costs-on-toy.csv"]
 )
 def test_a_users_file_is_never_replaced_and_then_nothing_is_written(tmp_path, command, name):
     path = tmp_path / "paper" / name

@@ -14,9 +14,8 @@ from bench.report.metrics import METRICS, Metric, usual_metric
 from bench.report.page.verdict import verdict
 from bench.report.runs import firsts
 from bench.report.selection import Selection
-from bench.report.tables import provenance
 from bench.report.tables.audit import audit_tables
-from bench.report.tables.grid import SUMMARY, grid_table
+from bench.report.tables.grid import grid_table
 from bench.report.tables.latex import latex
 from bench.report.tables.leaderboard import leaderboard, standings_of
 from bench.report.tables.published import published_tables
@@ -74,7 +73,7 @@ class Track:
         self.sections = {title: items for title, items in self._sections().items() if items}
 
     def _sections(self) -> dict[str, list[SavedTable | SavedPlot]]:
-        selection, runs, standings = self.selection, self.runs, self.standings
+        selection, standings = self.selection, self.standings
         # On one data set, its table of scores is the ranking.
         board = (
             [leaderboard(selection, standings)]
@@ -82,7 +81,6 @@ class Track:
             else []
         )
         costs = [METRICS[name] for name in COSTS]
-        about = [provenance.data_table(runs), provenance.machine_table(runs)]
         return {
             "Clusters": self._by_data_set(["markers"], labelled=False),
             "Leaderboard": [self._table(one, "--layout", "leaderboard") for one in board],
@@ -97,7 +95,6 @@ class Track:
             "Published figures": [self._table(t, "--published") for t in published_tables(selection, None)],
             "Row order": [self._table(one, "--audit-order") for one in audit_tables(selection, None)],
             "Data sets": self._by_data_set(["map", "curves"]),
-            "What was run": [self._table(one, folded=True) for one in about],
         }
 
     def _grids(self, metrics: Sequence[Metric], n_open: int = 1) -> list[SavedTable]:
@@ -116,15 +113,15 @@ class Track:
                 table = replace(
                     table, title=f"{'Costs' if group[0].kind == 'cost' else 'Scores'} on {table.title}"
                 )
-            one = self._table(table, "--metric", ",".join(m.name for m in group), folded=number >= n_open)
-            saved.append(replace(one, table=_summary_first(table)))
+            names = ",".join(metric.name for metric in group)
+            saved.append(self._table(table, "--metric", names, folded=number >= n_open))
         return saved
 
     def _table(self, table: Table, *options: str, folded: bool = False) -> SavedTable:
         stem = self._stem("tables", table.title, "tex")
         self._files[f"{stem}.tex"] = latex([self.selection.titled(table, bool(self._prefix))])
         self._files[f"{stem}.csv"] = csv_text(table.frame)
-        return SavedTable(stem, table, self.selection.command("table", *options) if options else "", folded)
+        return SavedTable(stem, table, self.selection.command("table", *options), folded)
 
     def _plots(self, *kinds: str) -> list[Any]:
         return [plot for kind in kinds for plot in self._plot(kind, self.selection, self.metric)]
@@ -157,18 +154,10 @@ class Track:
         return next(stem for stem in stems if f"{stem}.{suffix}" not in self._files)
 
 
-def _summary_first(table: Table) -> Table:
-    """For a table that scrolls sideways, and would hide its last columns."""
-    count = len(SUMMARY)
-    if table.header[-count:] != SUMMARY:
-        return table
-    header, *rows = ([line[0], *line[-count:], *line[1:-count]] for line in [table.header, *table.rows])
-    return replace(table, header=header, rows=rows)
-
-
 def _cell_facts(cell: Any) -> dict[str, Any]:
     """What a click on a cell shows."""
-    records = list(cell["record"])
+    first, *_ = records = list(cell["record"])
+    views = ", ".join(f"{view} ({rule})" for view, rule in zip(first.views, first.scaling))
     shown = [METRICS[name] for name in ("acc", "nmi", "neighbour_agreement", *COSTS)]
     shown = [metric for metric in shown if any(metric.of(run) is not None for run in records)]
     seeds = [
@@ -182,7 +171,9 @@ def _cell_facts(cell: Any) -> dict[str, Any]:
     ]
     return {
         "seeds": [["Seed", "Outcome", *(metric.title for metric in shown), "Run"], *seeds],
-        "settings": settings_text(records[0].settings) or "none",
+        "settings": settings_text(first.settings) or "none",
+        "data": f"{first.protocol}, {first.n_samples} rows, k = {first.n_clusters or 'free'}; views {views}",
+        "machine": "; ".join(sorted(set(cell.loc[cell["status"] == "ok", "machine"]))) or "none",
         "warnings": [*run_alerts(records), *data_warnings(records)],
         "command": repeat_command(records[-1]),
     }

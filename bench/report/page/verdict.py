@@ -37,10 +37,7 @@ def _best(standings: Standings, placed: list[Any]) -> Finding:
         detail.append(f"Rated {first.rating:.0f} ({interval_text(first)}) on {first.datasets} data sets.")
     if first.position < 0 and (count := (lines["name"] == first.name).sum()) > 1:
         detail.append(f"It is the best of {count} settings, and so picked by labels.")
-    unplaced = lines[
-        lines["place"].isna() & (lines["mean"] > first.mean) & (lines["finished"] >= first.finished)
-    ]
-    detail += naming("A higher mean, but no place:", unplaced["method"])
+    detail += naming("Ahead of it, but without a place:", standings.unplaced_above(first.row))
     return Finding("Best", ", ".join(line.method for line in placed if line.place == 1), " ".join(detail))
 
 

@@ -19,7 +19,6 @@ from bench.report.tables.table import Entry, Table, counted, naming, number
 from bench.store.record import settings_text
 
 NOT_WORSE = "†"
-SUMMARY = [Entry("Mean"), Entry("Mean rank")]
 
 
 def grid_tables(selection: Selection, metrics: Sequence[Metric] | None) -> list[Table]:
@@ -61,7 +60,7 @@ def grid_table(selection: Selection, runs: pd.DataFrame, metrics: Sequence[Metri
     ground, ranks = common_ground(cells)[0], ranks_of(cells)
     order = rows.assign(rank=ranks.mean(), behind=-first.sign * mean_on(cells, ground))
     if len(ranks):
-        header += SUMMARY
+        header += [Entry("Mean"), Entry("Mean rank")]
         notes.append(_rank_note(columns, ground, ranks))
         for row in order.itertuples():
             lines[row.row] += [

@@ -103,7 +103,8 @@ def fidelity_tables(selection: Selection, metrics: Sequence[Metric] | None) -> l
         "ACC (%), ours / published",
         "Departures from the source",
     ]
-    return [Table.of_text("Methods", caption, header, frame)]
+    rows = [[*map(Entry, line)] for line in frame.to_numpy().tolist()]
+    return [Table("Methods", caption, [*map(Entry, header)], rows, frame=frame, text_columns=len(header))]
 
 
 def _input(info: Info) -> str:

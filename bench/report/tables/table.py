@@ -59,16 +59,6 @@ class Table:
     caveats: Sequence[str] = ()
     """Those of the notes that say which runs are missing or left out."""
 
-    @classmethod
-    def of_text(cls, title: str, caption: str, header: Sequence[str], frame: pd.DataFrame) -> "Table":
-        """A frame of texts. Columns named `method` and `dataset` hold labels."""
-        about = [{name: True} if name in ("method", "dataset") else {} for name in frame]
-        rows = [
-            [Entry(text, **dict.fromkeys(own, text)) for text, own in zip(line, about)]
-            for line in frame.astype(str).to_numpy().tolist()
-        ]
-        return cls(title, caption, [*map(Entry, header)], rows, frame=frame, text_columns=len(header))
-
     @cached_property
     def _numbered(self) -> dict[str, tuple[int, str]]:
         """By message, its footnote's number and text."""

@@ -27,6 +27,7 @@ function openCell(cell) {
   if (facts) {
     const lines = facts.seeds.map((line, at) => element("tr", ...line.map((text) => element(at ? "td" : "th", text))));
     parts.push(element("table", ...lines), element("p", `Settings: ${facts.settings}`));
+    parts.push(element("p", `Data: ${facts.data}`), element("p", `Machine: ${facts.machine}`));
     parts.push(...facts.warnings.map((text) => Object.assign(element("p", text), { className: "alert" })));
     parts.push(element("p", "Repeat it: ", element("code", facts.command)));
   } else {
