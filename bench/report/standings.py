@@ -122,7 +122,7 @@ class Standings:
         return {**dict(medians.items()), "machine": machines}
 
     def unplaced_above(self, row: int) -> pd.Series:
-        """The rows without a place that are rated higher or, having no rating, score better on as much data."""
+        """Rows without a place that are rated higher or, if unrated, score better on as much data."""
         lines, (rating, mean, finished) = self.lines, self.lines.loc[row, ["rating", "mean", "finished"]]
         better = (self.metric.sign * (lines["mean"] - mean) > 0) & (lines["finished"] >= finished)
         above = (lines["rating"] > rating) | (lines["rating"].isna() & better)
