@@ -142,7 +142,7 @@ class View:
                 block = step.apply(block)
             if self.order is not None and isinstance(block, np.ndarray):
                 block[chosen == ABSENT] = 0
-            elif self.order is not None:
+            elif self.order is not None and not isinstance(block, np.ndarray):
                 block.data[np.repeat(chosen == ABSENT, np.diff(block.indptr))] = 0
         if sparse.issparse(block):
             return block.astype(dtype)

@@ -80,7 +80,8 @@ def write_annotated(
         # --id-pattern renames the rows, and keeps their order.
         ids = None if set(data.scored.ids or ()).isdisjoint(cell_ids(cells)) else data.scored.ids
         annotate(cells, ids, labels, confidence, embedding)
-        cells.write(stream.name)
+        with anndata.settings.override(allow_write_nullable_strings=True):
+            cells.write(stream.name)
 
 
 def _single_file(source: object) -> Path | None:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.metrics import adjusted_rand_score
 
 import bench
 from bench.data.annotated import annotate, check_annotated, write_annotated
@@ -148,6 +149,8 @@ def test_clusters_are_written_into_the_object_by_id(cells):
 def test_an_annotated_copy_holds_the_same_views_and_the_input_stays(cells, tmp_path, name, suffix):
     source, copy = tmp_path / name, tmp_path / f"out{suffix}"
     cells[0].obsm["protein"] = PROTEIN
+    for own in cells:
+        own.obs["cluster"] = np.arange(N) % 2
     if name == "in.npz":
         np.savez(source, rna=RNA, zprotein=PROTEIN, ids=IDS)
     else:
@@ -162,6 +165,27 @@ def test_an_annotated_copy_holds_the_same_views_and_the_input_stays(cells, tmp_p
     with pytest.raises(bench.InputError, match="will not replace"):
         check_annotated(source, source)
     assert source.read_bytes() == before
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("case", "options", "least"),
+    [
+        ("feature_types_in_one_matrix", {}, 0.53),
+        ("bookkeeping_in_obsm_becomes_views", {}, 0.95),
+        ("batches_become_clusters", {"batch": "batch"}, 0.95),
+        ("antibodies_absent_in_some_batches", {"batch": "batch"}, 0.95),
+        ("hashtags_among_antibodies", {"drop": "Hashtag*", "clusters": "auto"}, 0.95),
+        ("binary_peaks_follow_depth", {}, 0.85),
+        ("cell_ranger_matrix", {}, 0.95),
+        ("barcodes_repeat_across_samples", {}, 0.95),
+    ],
+)
+def test_three_planted_types_are_found_in_the_layouts_that_users_have(cells, real_data, case, options, least):
+    if not (folder := real_data.parent / "cases" / case).is_dir():
+        pytest.skip(f"needs the folder cases/{case} beside the third-party data")
+    found = bench.cluster(folder, **{"clusters": 3} | options)
+    assert adjusted_rand_score(np.arange(180) % 3, found.labels) >= least
 
 
 def test_a_file_a_modality(cells, tmp_path):

@@ -40,7 +40,7 @@ def extract(
     """For each split, each backbone's features."""
     for name, backbone in backbones.items():
         if any(isinstance(inputs, Texts) != (backbone.takes == "text") for inputs in splits):
-            raise InputError(f"backbone {name} takes {backbone.takes}, and there is none to give it")
+            raise InputError(f"backbone {name} is for {backbone.takes}, which this input does not hold")
     caches = {name: FeatureCache(backbone) for name, backbone in backbones.items()}
     shown = [{name: inputs.under(own.levels) for name, own in backbones.items()} for inputs in splits]
     found = [{name: caches[name].matrix(inputs.keys) for name, inputs in each.items()} for each in shown]

@@ -112,7 +112,7 @@ def _are_varied(texts: Sequence[str]) -> bool:
 
 def _terms(text: str) -> list[str]:
     """Words; and where a script does not mark them, each pair of neighbouring characters."""
-    terms = []
+    terms: list[str] = []
     for found in TERM.finditer(text.lower()):
         if found[1]:
             letters = regex.findall(r"\X", found[1])
