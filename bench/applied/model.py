@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 
 
 class Header(BaseModel):
-    """What a model file says of itself, as JSON. It names no path."""
+    """What a model file says of itself, as JSON."""
 
     format: int = FORMAT
     method: str
