@@ -112,13 +112,13 @@ def test_a_slice_a_backed_file_and_zarr_are_the_same_data(cells, tmp_path):
 
 def test_a_zarr_store_is_never_unpickled(cells, tmp_path, monkeypatch):
     cells[1].write_zarr(path := tmp_path / "cells.zarr")
-    if not (about := path / "X" / ".zarray").exists():
+    if not (about := path / "obs" / "_index" / ".zarray").exists():
         pytest.skip("this anndata writes Zarr's format 3, which has no such codec")
     about.write_text(json.dumps(json.loads(about.read_text()) | {"compressor": {"id": "pickle"}}))
     (path / ".zmetadata").unlink(missing_ok=True)
     opened = []
-    monkeypatch.setattr("pickle.loads", opened.append)
-    assert "pickle" in refusal(path) and not opened
+    monkeypatch.setattr("numcodecs.Pickle.decode", lambda *given: opened.append(given))
+    assert "codec" in refusal(path) and not opened
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
