@@ -13,7 +13,7 @@ import psutil
 MEGABYTE = 2**20
 CGROUPS = Path("/sys/fs/cgroup")
 OWN_CGROUPS = Path("/proc/self/cgroup")
-WATCHING_SHARE = 0.02
+WATCHING_SHARE = 0.01
 """Of a core, at most, goes to listing a run's children and weighing them."""
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
