@@ -169,7 +169,9 @@ def _changes(block: Matrix, groups: np.ndarray) -> np.ndarray:
 def _counts_rows(block: Matrix, rows: np.ndarray, n: int) -> np.ndarray:
     """For each column, whether it rises evenly with the row, or is a shuffled count."""
     counts = np.zeros(block.shape[1], bool)
-    full = np.flatnonzero((block != 0).sum(axis=0) >= len(rows) - 1)
+    # The first rows rule out most columns.
+    likely = True if len(rows) <= FEWEST_ROWS else _counts_rows(block[:FEWEST_ROWS], rows[:FEWEST_ROWS], n)
+    full = np.flatnonzero(likely & ((block != 0).sum(axis=0) >= len(rows) - 1))
     values = block[:, full] if isinstance(block, np.ndarray) else block[:, full].toarray()
     with np.errstate(over="ignore", invalid="ignore"):
         slopes = np.diff(values, axis=0) / np.diff(rows)[:, None]

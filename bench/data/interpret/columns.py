@@ -15,7 +15,7 @@ from bench.errors import InputError, unknown
 
 # Fewer whole numbers than this may count up by chance.
 SURE_ROWS = 10
-ROWS_AT_ONCE = 2000
+TILE_ROWS, TILE_COLUMNS = 2000, 100
 
 
 def view_parts(table: Table, name: str, request: Request, notes: Notes, keyed: bool = False) -> list[Part]:
@@ -265,12 +265,17 @@ def features_of(
 
 
 def _side_by_side(blocks: list[np.ndarray], n: int) -> np.ndarray:
-    """A few rows at a time, so that the scattered writes stay in the cache."""
+    """A tile at a time, so that the scattered writes stay in the cache."""
     is_single = all(block.dtype == np.float32 for block in blocks)
     matrix = np.empty((n, sum(block.shape[1] for block in blocks)), np.float32 if is_single else np.float64)
-    for start in range(0, n, ROWS_AT_ONCE) if blocks else ():
-        rows = slice(start, start + ROWS_AT_ONCE)
-        matrix[rows] = np.concatenate([block[rows].T for block in blocks]).T
+    left = 0
+    for first in range(0, len(blocks), TILE_COLUMNS):
+        for top in range(0, n, TILE_ROWS):
+            tile = np.concatenate(
+                [block[top : top + TILE_ROWS].T for block in blocks[first : first + TILE_COLUMNS]]
+            )
+            matrix[top : top + TILE_ROWS, left : left + len(tile)] = tile.T
+        left += len(tile)
     return matrix
 
 
