@@ -20,21 +20,20 @@ from bench.errors import InputError
 from bench.shadowing import what_hides_methods
 
 
-def build_parser() -> argparse.ArgumentParser:
+def build_parser(only: str = "") -> argparse.ArgumentParser:
+    """If `only` names a command, the others are left out, and so is all that they import."""
     parser = argparse.ArgumentParser(
         prog="multiview-bench" if Path(sys.argv[0]).stem == "multiview-bench" else "python -m bench",
         description="A label-blind benchmark for multiview clustering.",
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in pkgutil.iter_modules(__path__):
-        if not module.name.startswith("_"):
-            command = importlib.import_module(f"{__name__}.{module.name}")
-            # Abbreviated flags would break in scripts as soon as a similar flag is added.
-            own = commands.add_parser(
-                module.name, help=command.__doc__, description=command.__doc__, allow_abbrev=False
-            )
-            command.add_arguments(own)
-            own.set_defaults(command=command.main)
+    names = [module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_")]
+    for name in [only] if only in names else names:
+        command = importlib.import_module(f"{__name__}.{name}")
+        # Abbreviated flags would break in scripts as soon as a similar flag is added.
+        own = commands.add_parser(name, help=command.__doc__, description=command.__doc__, allow_abbrev=False)
+        command.add_arguments(own)
+        own.set_defaults(command=command.main)
     return parser
 
 
@@ -48,7 +47,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if conflict := what_hides_methods():
         print(f"error: {conflict}", file=sys.stderr)
         return 2
-    args = build_parser().parse_args(argv)
+    argv = sys.argv[1:] if argv is None else argv
+    args = build_parser(*argv[:1]).parse_args(argv)
     messages = logging.getLogger("bench")
     messages.setLevel(logging.INFO)
     handler = logging.StreamHandler(sys.stderr)
