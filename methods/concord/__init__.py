@@ -13,15 +13,13 @@ from methods.concord.diffusion import diffusion_map, neighbour_graph, slow_modes
 from methods.concord.directions import principal_axes
 from methods.concord.discriminant import Discriminant
 from methods.concord.endorsement import endorsed
-from methods.concord.judge import Candidate, Judge, choose, entropy_power
+from methods.concord.judge import Judge, choose, entropy_power
 from methods.concord.model import fit_model, memberships
 from methods.concord.partitions import k_means, merged, one_hot
 from methods.concord.sample import Sample
-from methods.concord.self_training import equalise, move_smallest_cluster, self_train, soften
+from methods.concord.self_training import move_smallest_cluster, self_train
 from methods.concord.vote import Ballot
 from methods.view import nonzero
-
-__all__ = ["Candidate", "Concord", "Judge", "equalise", "move_smallest_cluster", "soften"]
 
 ROWS_PER_CLUSTER = 15
 SHARP = 0.95
@@ -31,7 +29,7 @@ SHARP = 0.95
 class Concord(Method):
     """Cuts of several graphs, discriminant self-training, and a label-free vote among the results."""
 
-    info = Info(name="concord", source="This project", revision=2, inductive=True, takes_absent_views=True)
+    info = Info(name="concord", source="This project", revision=3, inductive=True, takes_absent_views=True)
     quick = {"starts": 2, "rounds": 6, "swaps": 1, "max_rows": 2000}
     search_space = {"neighbours": [5, 10, 20], "components": [64, 256], "ridge": [0.3, 1.0, 3.0]}
 
@@ -58,13 +56,15 @@ class Concord(Method):
 
     def fit(self, task: Task, context: Context) -> Clustering:
         k = task.n_clusters
-        some = task.take(context.rng.permutation(task.n_samples)[: max(self.max_rows, ROWS_PER_CLUSTER * k)])
+        order = context.rng.permutation(task.n_samples)
+        seen, unseen = np.split(order, [max(self.max_rows, ROWS_PER_CLUSTER * k)])
+        some = task.take(seen)
         sample = Sample.of(some, self.components, self.neighbours, context.seed)
         ballot = self.ballot(some, sample, context)
         weights = ballot.weights()
-        leader, labels = ballot.outcome(weights)
+        leader, shares = ballot.outcome(weights)
 
-        model = fit_model(sample, one_hot(labels, k))
+        model = fit_model(sample, shares)
         information = dict(zip(sample.directions, leader.information))
         details = {
             "view_reliance": _reliance(task.views, sample.stand_ins, information, context),
@@ -76,7 +76,11 @@ class Concord(Method):
         labels, confidence = map(
             np.concatenate, zip(*((own.argmax(axis=1), own.max(axis=1)) for own in blocks))
         )
-        return Clustering(labels, model, details=details, confidence=confidence)
+        others = ballot.alternatives(weights, leader, labels[seen], context.alternatives)
+        if others and len(unseen):
+            others = _extended(others, sample, task.take(unseen))
+        others = [other[np.argsort(order)] for other in others]
+        return Clustering(labels, model, details=details, confidence=confidence, alternatives=others)
 
     def predict(self, model: Model, task: Task, context: Context) -> np.ndarray:
         return np.concatenate([own.argmax(axis=1) for own in memberships(model, task.views, task.present)])
@@ -109,8 +113,7 @@ class Concord(Method):
             if has.all():
                 alone = diffusion_map(*slow_modes(graph, 2 * k, seed), 6)
                 more[f"view {number} alone"] = k_means(alone, k, seed, restarts=1)
-        graphs = {"views": sample.mean_graph, "joined": sample.joined_graph, "endorsed": endorsed_graph}
-        return Ballot.of(starts + [judge(*item) for item in more.items()], graphs, power, k)
+        return Ballot.of(starts + [judge(*item) for item in more.items()], sample.mean_graph, power, k)
 
     def refinements(
         self, start: np.ndarray, merger: np.ndarray, sample: Sample, k: int, context: Context
@@ -151,6 +154,15 @@ def cuts(
         k_means(diffusion_map(values, vectors, 2), pieces, seed, restarts=1), graph, k
     )
     return found
+
+
+def _extended(partitions: Sequence[np.ndarray], sample: Sample, rest: Task) -> list[np.ndarray]:
+    """Each partition of the sample, followed by its labels for the other rows. One regression serves all."""
+    k = rest.n_clusters
+    model = fit_model(sample, np.hstack([one_hot(labels, k) for labels in partitions]))
+    blocks = memberships(model, rest.views, rest.present)
+    more = np.vstack([block.reshape(len(block), -1, k).argmax(axis=2) for block in blocks])
+    return [np.concatenate(pair) for pair in zip(partitions, more.T)]
 
 
 def _reliance(

@@ -9,7 +9,7 @@ from scipy import sparse
 from methods.base import Task
 from methods.concord.directions import Directions, read
 from methods.concord.sample import Sample, fill, side_by_side
-from methods.view import Matrix, View, nonzero
+from methods.view import CHUNK_CELLS, Matrix, View, nonzero
 
 COMPONENTS = 64
 LEAST_WEIGHT = 0.01
@@ -39,4 +39,8 @@ def autocorrelation(rows: Matrix, graph: sparse.csr_array) -> np.ndarray:
         rows = rows - shares @ rows
     squared_means = np.square(shares @ rows)
     variances = np.maximum(shares @ (rows * rows) - squared_means, 0)
-    return ((rows * (graph @ rows)).sum(axis=0) - squared_means) / nonzero(variances)
+    # In blocks, since the sum of a row's sparse neighbours is nearly dense.
+    size = rows.shape[0] if isinstance(rows, np.ndarray) else 1 + CHUNK_CELLS // rows.shape[1]
+    blocks = (slice(start, start + size) for start in range(0, rows.shape[0], size))
+    products = sum((rows[own] * (graph[own] @ rows)).sum(axis=0) for own in blocks)
+    return (products - squared_means) / nonzero(variances)

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.special import entr, rel_entr
+from scipy.special import entr
 
 from methods.concord.diffusion import neighbour_graph
 from methods.concord.discriminant import Discriminant
-from methods.concord.partitions import one_hot
+from methods.concord.partitions import mutual_information, one_hot
 
 
 class Candidate(NamedTuple):
@@ -45,7 +45,8 @@ class Judge:
         members, told = one_hot(labels, self.k), []
         for graph, rows, view in zip(self.graphs, self.held, self.discriminants):
             guesses = one_hot(view.scores(members[rows]).argmax(axis=1), self.k)
-            told.append(_information(members.T @ (graph @ members)) + _information(members[rows].T @ guesses))
+            tables = members.T @ (graph @ members), members[rows].T @ guesses
+            told.append(sum(map(mutual_information, tables)))
         entropy = entr(np.bincount(labels) / len(labels)).sum()
         return Candidate(name, labels, np.array(told) / 2, entropy, prior)
 
@@ -61,9 +62,3 @@ def entropy_power(starts: Sequence[Candidate]) -> float:
 
 def choose(candidates: Sequence[Candidate], power: float) -> Candidate:
     return max(candidates, key=lambda candidate: candidate.score(power))
-
-
-def _information(counts: np.ndarray) -> float:
-    """The mutual information of a contingency table."""
-    joint = counts.astype(np.float64) / max(counts.sum(), 1)
-    return max(float(rel_entr(joint, np.outer(joint.sum(axis=1), joint.sum(axis=0))).sum()), 0)

@@ -11,7 +11,7 @@ RIDGE = 3.0
 
 
 def fit(anchors: np.ndarray, members: np.ndarray) -> dict[str, np.ndarray]:
-    """From rows of unit length and their one-hot labels."""
+    """From rows of unit length and their shares of each cluster."""
     shares = members.mean(axis=0)
     kernel = _kernel(anchors, anchors)
     kernel[np.diag_indices_from(kernel)] += RIDGE

@@ -5,16 +5,20 @@ import warnings
 import numpy as np
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
+from scipy.special import rel_entr
 from sklearn.exceptions import ConvergenceWarning
 
 from methods.parts.centres import kmeans
+
+MANY_CLUSTERS = 128
+"""Above it the restarts of k-means end about equally well, and take most of a fit's time."""
 
 
 def k_means(points: np.ndarray, k: int, seed: int, restarts: int = 3) -> np.ndarray:
     with warnings.catch_warnings():
         # A candidate with too few distinct rows merely loses to the others.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        return kmeans(points, k, seed, restarts)[0]
+        return kmeans(points, k, seed, 1 if k > MANY_CLUSTERS else restarts)[0]
 
 
 def merged(labels: np.ndarray, graph: sparse.csr_array, k: int) -> np.ndarray:
@@ -42,6 +46,12 @@ def overlap(first: np.ndarray, second: np.ndarray, k: int) -> float:
     """The share of the rows on which two partitions agree, once their clusters are matched."""
     table = contingency(first, second, k)
     return float(table[linear_sum_assignment(table, maximize=True)].sum() / len(first))
+
+
+def mutual_information(counts: np.ndarray) -> float:
+    """Of a contingency table, in nats."""
+    joint = counts.astype(np.float64) / max(counts.sum(), 1)
+    return max(float(rel_entr(joint, np.outer(joint.sum(axis=1), joint.sum(axis=0))).sum()), 0)
 
 
 def one_hot(labels: np.ndarray, k: int) -> np.ndarray:

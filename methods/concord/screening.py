@@ -3,16 +3,22 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from sklearn.neighbors import NearestNeighbors
 
 from methods.base import Task
 from methods.view import nonzero
 
 ROWS = 1500
 COPY_ALIGNMENT = 0.999
+COPY_TOLERANCE = 0.01
+"""By how much a copy may change the distance from the typical row to its nearest neighbour."""
 SIGNIFICANT = 6
 """Standard deviations above what independent views would show."""
 STRUCTURED = 1.5
 """Times the leading variance that independent columns would show."""
+NARROW = 50
+"""Columns. With more, distances between neighbours are too much alike to show a shape."""
+BINS = 12
 
 
 def screen(task: Task, points: Mapping[int, np.ndarray], seed: int) -> list[int | None]:
@@ -26,8 +32,9 @@ def screen(task: Task, points: Mapping[int, np.ndarray], seed: int) -> list[int 
     if len(points) > 1 and n >= 4:
         alignment = alignments([view[:n] for view in points.values()])
         for position, row in zip(positions, alignment):
-            if (copied := np.flatnonzero(row > COPY_ALIGNMENT)).size:
-                originals[position] = originals[positions[copied[0]]]
+            alike = (other for other, own in zip(positions, row) if other < position and own > COPY_ALIGNMENT)
+            copied = (other for other in alike if _same_detail(points[other][:n], points[position][:n]))
+            originals[position] = originals[next(copied, position)]
         others = np.not_equal.outer(list(originals.values()), list(originals.values()))
         supported = (others & (alignment * np.sqrt(n * (n - 3) / 2) > SIGNIFICANT)).any(axis=1)
         useful = {
@@ -61,13 +68,43 @@ def alignments(views: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def has_structure(columns: np.ndarray, seed: int) -> bool:
-    """Parallel analysis (Horn, 1965): whether shuffling each column apart lowers the leading variance."""
+    """Whether a column has two peaks, or shuffling each column apart changes the view.
+
+    Shuffling lowers the leading variance of correlated columns (Horn, 1965), and it blurs a ring or a grid.
+    """
     rng = np.random.default_rng(seed)
     centred = columns - columns.mean(axis=0)
     centred /= nonzero(np.abs(centred).max())
-    return _leading_variance(centred, rng) > STRUCTURED * _leading_variance(
-        rng.permuted(centred, axis=0), rng
-    )
+    shuffled = rng.permuted(centred, axis=0)
+    if _leading_variance(centred, rng) > STRUCTURED * _leading_variance(shuffled, rng):
+        return True
+    if _has_two_peaks(centred):
+        return True
+    if not (1 < centred.shape[1] <= NARROW and len(centred) > 1):
+        return False
+    closer = np.log(_nearest_distances(shuffled) + 1e-4) - np.log(_nearest_distances(centred) + 1e-4)
+    return bool(closer.mean() * np.sqrt(len(closer)) > SIGNIFICANT * closer.std())
+
+
+def _has_two_peaks(columns: np.ndarray) -> bool:
+    """Whether some histogram has a bin far below a bin on each side of it. Rare values are left out."""
+    low, high = np.quantile(columns, [0.05, 0.95], axis=0)
+    bins = np.minimum((columns - low) * (BINS / nonzero(high - low)), BINS - 1).astype(np.int8)
+    bins[(columns < low) | (columns > high)] = -1
+    # Twice the root of a count has a standard deviation of 1.
+    roots = 2 * np.sqrt([(bins == number).sum(axis=0) for number in range(BINS)])
+    peaks = np.minimum(np.maximum.accumulate(roots), np.maximum.accumulate(roots[::-1])[::-1])
+    return bool(((peaks - roots) / np.sqrt(2) > SIGNIFICANT - 1).any())
+
+
+def _same_detail(first: np.ndarray, second: np.ndarray) -> bool:
+    """Two sensors of one thing agree in the large, but each has errors of its own."""
+    ours, theirs = _nearest_distances(first), _nearest_distances(second)
+    return bool(np.median(np.abs(ours - theirs) - COPY_TOLERANCE * ours) < 1e-5)
+
+
+def _nearest_distances(points: np.ndarray) -> np.ndarray:
+    return NearestNeighbors(n_neighbors=1).fit(points.astype(np.float64)).kneighbors()[0][:, 0]
 
 
 def _leading_variance(centred: np.ndarray, rng: np.random.Generator) -> float:

@@ -4,7 +4,7 @@ from scipy import sparse
 from sklearn.datasets import make_blobs
 
 from methods.base import Task
-from methods.cluster_count import estimate_clusters, modularity
+from methods.cluster_count import estimate_clusters, modularity, silhouette
 from methods.estimator import MultiviewClustering
 
 
@@ -28,6 +28,23 @@ def test_groups_in_a_single_plane_are_counted():
     assert estimate([points])[0][0] == 4
 
 
+@pytest.mark.parametrize("width", [1, 2])
+def test_groups_along_a_line_are_counted(width):
+    points, _ = make_blobs(400, centers=np.outer([0, 12, 24, 36], np.ones(width)), random_state=0)
+
+    assert estimate([points])[0][0] == 4
+
+
+@pytest.mark.parametrize(("factors", "width"), [(2, 2), (1, 5), (3, 20), (200, 200)])
+def test_one_gaussian_cloud_is_one_cluster_however_its_views_are_correlated(factors, width):
+    rng = np.random.default_rng(0)
+    common = rng.normal(size=(400, factors))
+    views = [common @ rng.normal(size=(factors, width)) + rng.normal(size=(400, width)) for _ in range(2)]
+    counts = [k for k, _ in estimate(views)]
+
+    assert counts[0] == 1 and min(counts[1:]) > 1
+
+
 def test_runners_up_follow_in_order_of_their_scores():
     counts, scores = zip(*estimate(blobs([40] * 5)))
 
@@ -47,6 +64,13 @@ def test_rows_that_lack_a_view_make_no_group_of_their_own():
 @pytest.mark.parametrize("rows", [np.eye(1), np.eye(2), np.eye(3), np.ones((30, 3))])
 def test_degenerate_data_gets_the_fewest_clusters(rows):
     assert estimate([rows])[0][0] == min(len(rows), 2)
+
+
+def test_the_silhouette_matches_a_hand_calculation():
+    # The centres are at 1 and 11, so every row is 1 from its own and 9 or 11 from the other.
+    points = np.array([[0.0], [2], [10], [12]])
+
+    assert silhouette(points, np.array([0, 0, 3, 3])) == pytest.approx((10 / 11 + 8 / 9) / 2)
 
 
 def test_modularity_matches_a_hand_calculation():

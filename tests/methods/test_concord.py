@@ -1,23 +1,24 @@
 import numpy as np
 import pytest
 from scipy import sparse
-from sklearn.datasets import make_blobs
+from sklearn.datasets import make_blobs, make_circles
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.metrics import adjusted_rand_score, mutual_info_score
+from sklearn.metrics import adjusted_rand_score, mutual_info_score, roc_auc_score
 from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.preprocessing import normalize
 
 import bench
 from methods.base import Context, Task
-from methods.concord import Concord, Judge, equalise, kernel_ridge, move_smallest_cluster, soften
+from methods.concord import Concord, kernel_ridge
 from methods.concord.diffusion import neighbour_graph, slow_modes
 from methods.concord.directions import Directions
 from methods.concord.discriminant import Discriminant
 from methods.concord.endorsement import autocorrelation
-from methods.concord.judge import Candidate
-from methods.concord.partitions import merged
+from methods.concord.judge import Candidate, Judge
+from methods.concord.partitions import contingency, merged
 from methods.concord.screening import alignments
-from methods.concord.vote import Ballot, consensus
+from methods.concord.self_training import equalise, move_smallest_cluster, soften
+from methods.concord.vote import COEFFICIENTS, Ballot, consensus
 from methods.estimator import ConcordClustering
 from methods.kmeans import ConcatKMeans
 from methods.view import View
@@ -81,6 +82,81 @@ def test_a_copy_in_other_units_and_column_order_changes_no_label_and_shares_the_
     np.testing.assert_array_equal(result.labels, usual.labels)
     assert reliance["view1"] == reliance["view4"]
     assert 2 * reliance["view1"] == pytest.approx(usual.details["view_reliance"]["view1"], abs=2e-4)
+
+
+@pytest.mark.parametrize("shape", ["two peaks", "grid", "rings"])
+def test_a_view_with_uncorrelated_columns_stays_if_it_has_a_shape(shape):
+    rng = np.random.default_rng(0)
+    others = np.hstack(blobs((150,) * K)[0])
+    view = {
+        "two peaks": rng.normal(size=(600, 5)) + np.outer(rng.random(600) < 0.4, [8, 0, 0, 0, 0]),
+        "grid": 8 * rng.integers(2, size=(600, 2)) + rng.normal(size=(600, 2)),
+        "rings": make_circles(600, noise=0.02, factor=0.5, random_state=0)[0],
+    }[shape]
+    context = Context()
+    fit([view / view.std(axis=0), others], context=context)
+
+    assert not context.warnings
+
+
+def test_two_sensors_of_one_thing_are_no_copies():
+    rng, context = np.random.default_rng(0), Context()
+    signal = blobs(spread=1)[0][0][:, :3]
+    fit([signal + rng.normal(0, 0.05, signal.shape) for _ in range(2)], context=context)
+
+    assert not context.warnings
+
+
+@pytest.mark.parametrize("max_rows", [8000, 150])
+def test_where_views_group_the_rows_differently_an_alternative_is_the_other_grouping(max_rows):
+    rng = np.random.default_rng(0)
+    groupings = rng.integers(3, size=(2, 300))
+    views = [9 * np.eye(3, 6)[classes] + rng.normal(size=(300, 6)) for classes in groupings]
+    result = fit(views, 3, Context(alternatives=2), max_rows=max_rows)
+    shown = [result.labels, *result.alternatives]
+
+    assert all(max(adjusted_rand_score(classes, one) for one in shown) > 0.95 for classes in groupings)
+    np.testing.assert_array_equal(result.labels, fit(views, 3, max_rows=max_rows).labels)
+
+
+def test_an_alternative_is_new_and_has_the_support_of_a_view():
+    labels = np.repeat([0, 1], 10)
+    partitions = {"same": 1 - labels, "baseless": np.arange(20) % 2, "other": np.arange(20) // 5 % 2}
+    told = {"same": [0.6, 0.1], "baseless": [0.1, 0.1], "other": [0.0, 0.6]}
+    candidates = [Candidate(name, partitions[name], np.array(told[name]), 0.7) for name in told]
+    found = Ballot(candidates, np.empty(0), 1, 2).alternatives(np.array([5, 4, 1]), candidates[0], labels, 2)
+
+    np.testing.assert_array_equal(found, [partitions["other"]])
+
+
+def test_confidence_is_lower_where_the_cluster_is_wrong():
+    views, classes = blobs((100,) * K, spread=11)
+    result = fit(views)
+    right = contingency(result.labels, classes, K).argmax(axis=1)[result.labels] == classes
+
+    assert (~right).sum() > 10 and roc_auc_score(right, result.confidence) > 0.8
+
+
+@pytest.mark.parametrize(
+    ("term", "edges", "information", "entropy"),
+    [
+        ("information", [(0, 3, 1)], 0.2, 0.7),
+        ("entropy", [(0, 3, 1)], 0.5, 0.4),
+        # The first keeps 30% and the second 10%.
+        ("neighbours kept", [(0, 1, 3), (0, 2, 1), (0, 3, 6)], 0.65, 0.7),
+        # The first keeps 100% and the second 96%.
+        ("neighbours lost", [(0, 1, 4), (0, 0, 96)], 0.7, 0.7),
+    ],
+)
+def test_each_term_of_the_vote_decides_a_case(term, edges, information, entropy):
+    starts, ends, weights = zip(*edges)
+    graph = sparse.csr_array((np.array(weights, float), (starts, ends)), shape=(4, 4))
+    first = Candidate("first", np.array([0, 0, 1, 1]), np.array([0.5]), 0.7)
+    second = Candidate("second", np.array([0, 1, 0, 1]), np.array([information]), entropy)
+    ballot = Ballot.of([second, first], graph, power=1, k=2)
+    without = [value * (name != term) for name, value in COEFFICIENTS.items()]
+
+    assert ballot.weights()[1] > 0.55 and ballot.weights(without)[1] <= 0.5
 
 
 @pytest.mark.parametrize("factor", [1e-25, 1234.5, 1e25])

@@ -53,6 +53,18 @@ def blobs(rng: np.random.Generator) -> Problem:
     return Problem("blobs", views, ["standard"] * len(views), classes).take(rng.permutation(len(classes)))
 
 
+def narrow_blobs(rng: np.random.Generator) -> Problem:
+    """Many rows in few columns, where a neighbour graph can be cut almost anywhere at little cost."""
+    k = rng.integers(2, 7)
+    classes = rng.integers(k, size=rng.integers(FEWEST_ROWS, MOST_ROWS))
+    views = []
+    for width in rng.integers(1, 4, rng.integers(1, 3)):
+        # On the points of a grid, so that no two groups coincide.
+        centres = np.column_stack(np.unravel_index(rng.permutation(6**width)[:k], [6] * width))
+        views.append(centres[classes] + rng.normal(0, rng.uniform(0.05, 0.25), (len(classes), width)))
+    return Problem("narrow blobs", views, ["standard"] * len(views), classes).take(np.arange(len(classes)))
+
+
 def _some_rows(classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Classes in the source's proportions, or a little unequal, or with a long tail."""
     sizes = np.bincount(classes)

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-import bench
-from tests.benchmarks.choice.problems import Problem
+from bench.calibration.problems import Problem
+from bench.data.loading import load
 
 CLIP = {"views": ["clipvitB16", "clipvitB32"], "split": "train"}
 FAMILIES = {
@@ -38,21 +39,23 @@ FAMILIES = {
 
 
 def sources(folder: Path) -> Iterator[tuple[str, Problem]]:
-    """Reading the blood cells needs the omics extra."""
-    for family, names in FAMILIES.items():
+    """Each file in `varied/` is a family of its own. Reading the blood cells needs the omics extra."""
+    varied = {path.stem: [f"varied/{path.name}"] for path in sorted(folder.glob("varied/*.npz"))}
+    for family, names in (FAMILIES | varied).items():
         for name in names:
             source, options = _located(name, folder)
-            data = bench.load(source, data_dir=folder, **options)
+            data = load(source, data_dir=folder, **options)
             rows = np.flatnonzero(data.train.complete)
             views = [replace(view, scalings=()).matrix(rows) for view in data.train.views]
             scalings = [facts.scaling for facts in data.view_facts]
             views = [
                 sparse.csr_array(view) if rule == "unit_rows" else view for view, rule in zip(views, scalings)
             ]
+            assert data.train.labels is not None
             yield Path(name).stem, Problem(family, views, scalings, data.train.labels[rows])
 
 
-def _located(name: str, folder: Path) -> tuple[object, dict]:
+def _located(name: str, folder: Path) -> tuple[object, dict[str, Any]]:
     path = folder / name
     match path.stem:
         case "pets" | "dtd" | "flowers":
