@@ -14,6 +14,7 @@ STAGES = ["locate", "read", "interpret", "join", "prepare"]
 FORBIDDEN = {
     "methods": ["bench", "mlflow"],
     "bench.data": ["bench.runner", "bench.report", "bench.tracking", "bench.cli"],
+    "bench.applied": ["bench.runner", "bench.report", "bench.tracking", "bench.cli"],
     "bench.report": ["bench.runner", "bench.tracking", "bench.cli"],
     "bench.runner": ["bench.cli"],
     "bench.tracking": ["bench.runner", "bench.cli"],
@@ -42,7 +43,7 @@ def importers(package, banned):
 
 
 def test_datasets_holds_no_python_that_could_shadow_hugging_faces_package():
-    assert {path.suffix for path in (ROOT / "datasets").rglob("*") if path.is_file()} == {".toml"}
+    assert {path.suffix for path in (ROOT / "datasets").rglob("*") if path.is_file()} == {".toml", ".npz"}
 
 
 @pytest.mark.parametrize("package", FORBIDDEN)

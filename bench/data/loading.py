@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from bench.data.cards.schema import FeaturesReader, PairedReader, SklearnReader
+from bench.data.cards.schema import FeaturesReader, FrozenReader, PairedReader, SklearnReader
 from bench.data.checks.hazards import hazards
 from bench.data.dataset import Dataset
 from bench.data.interpret import interpret
@@ -94,6 +94,10 @@ def parts_of(source: Source) -> tuple[list[Part], Notes]:
         from bench.data.cards.bundled import read_bundled
 
         parts += read_bundled(reader.name)
+    elif isinstance(reader, FrozenReader):
+        from bench.data.cards.frozen import read_frozen
+
+        parts += read_frozen(reader)
     elif isinstance(reader, FeaturesReader) and source.fetched:
         from bench.data.images.published_reading import published_parts
 

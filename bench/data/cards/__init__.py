@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from bench.data.cards.schema import Card, FeaturesReader
+from bench.data.cards.schema import Card, FeaturesReader, FrozenReader
 from bench.data.request import Request
 from bench.files import read_toml
 from bench.locations import CARDS
@@ -25,7 +25,8 @@ def listing(data_dir: Path | str | None = None) -> list[dict[str, Any]]:
 def _entry(name: str, card: Card, folders: list[Path]) -> dict[str, Any]:
     from bench.data.locate import downloads, features
 
-    views = [view.name for view in card.views]
+    frozen = card.reader.backbones if isinstance(card.reader, FrozenReader) else []
+    views = frozen or [view.name for view in card.views]
     if isinstance(card.reader, FeaturesReader):
         ready, status, views = features.readiness(card.reader, folders)
         if not ready:

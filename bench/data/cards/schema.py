@@ -1,6 +1,6 @@
 """The schema of a data set's TOML card."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
@@ -59,6 +59,19 @@ class SklearnReader(Strict):
     name: Literal["breast_cancer", "digits", "digits_pairs", "digits_descriptors"]
 
 
+class FrozenReader(Strict):
+    """Features of a sample of images, which ship with the package."""
+
+    kind: Literal["frozen"]
+    name: str
+    backbones: list[str] = ["dinov2_large", "clipvitL14"]
+    size: PositiveInt
+    seed: int = 0
+    """Of the stratified sample."""
+    first: bool = False
+    """Whether to take each class's first images by file name instead."""
+
+
 class Card(Strict):
     OPTIONS: ClassVar[set[str]] = {
         *("subset", "id_column", "header", "decimal", "samples_in"),
@@ -80,8 +93,8 @@ class Card(Strict):
     n_classes: PositiveInt | None = None
     n_clusters: int | None = Field(default=None, ge=2)
 
-    reader: Annotated[FeaturesReader | PairedReader | SklearnReader, Field(discriminator="kind")] | None = (
-        None
+    reader: FeaturesReader | FrozenReader | PairedReader | SklearnReader | None = Field(
+        default=None, discriminator="kind"
     )
     files: list[PublicFile] = []
     path: str | None = None

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, StringConstraints, model_validator
 
 from bench.data.backbones import NAMED, Backbone, resolve
-from bench.data.cards.schema import FeaturesReader, Strict
+from bench.data.cards.schema import FeaturesReader, FrozenReader, Strict
 from bench.data.dataset import Dataset, Split
 from bench.data.locate.source import Source
 from bench.data.names import find_name
@@ -52,7 +52,7 @@ def with_naming(data: Dataset, source: Source) -> Dataset:
     view, backbone = found
     prompts = (
         _of_card(CARDS / "prompts" / f"{reader.name}.toml")
-        if isinstance(reader, FeaturesReader)
+        if isinstance(reader, FeaturesReader | FrozenReader)
         else Prompts()
     )
     if given is not None:
