@@ -13,7 +13,7 @@ from bench.errors import InputError
 from bench.files import checksum
 from bench.shadowing import OURS, what_hides_methods
 
-_NOT_THE_USERS = (Path(__file__).parents[1], OURS, sysconfig.get_path("stdlib"))
+_NOT_THE_USERS = (Path(__file__).parents[1], OURS, Path(sysconfig.get_path("stdlib")))
 _lent_modules: list[str] = []
 """What the last method imported from its folder. The next may have its own `losses.py`, or be an edit."""
 

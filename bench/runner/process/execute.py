@@ -90,7 +90,8 @@ def execute(
     """
     check_applies(method, tasks[0], job.max_memory or memory_limit())
     device = "cpu"
-    if "torch" in job.libraries or job.device == "cuda" or "torch" in sys.modules:
+    # A user's method may have got torch by way of a library.
+    if "torch" in job.libraries or job.device == "cuda" or (job.spec.method_file and "torch" in sys.modules):
         from bench.runner.process import torch_device
 
         device = torch_device.prepare(job)
