@@ -112,9 +112,9 @@ class RMSL(Method):
         common = torch.zeros(task.n_samples, task.n_samples, device=context.device)
         constraint = NuclearNorm(torch.zeros_like(common), self.beta)
         mu = self.first_penalty
+        current = None if labels is None else lambda: labels(common)
         # The constraints usually hold, and end the fit, before half of the rounds.
-        rounds = context.epochs(self.epochs, labels=labels and (lambda: labels(common)), snapshots=20)
-        for _ in rounds:
+        for _ in context.epochs(self.epochs, labels=current, snapshots=20):
             for branch in branches:
                 branch.train_network(latent)
             latent, loss = self.descend(latent, common, branches)
