@@ -59,13 +59,15 @@ class WNNLeiden(FromLibrary):
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
             data = muon.MuData(modalities)
             muon.pp.neighbors(data, n_multineighbors=candidates, random_state=context.seed)
+        weights = data.obs[[f"{name}:mod_weight" for name in modalities]].to_numpy().mean(axis=0)
+        if not np.isfinite(weights).all():
+            raise Declined("cannot weigh a view in which a row equals all its nearest neighbours")
         resolution, labels = search_resolution(partial(_leiden, data, context.seed), task.n_clusters)
         if (found := labels.max() + 1) > task.n_clusters:
             context.warn(f"no resolution gave {task.n_clusters} communities; k-means merged {found}")
             means = move_centres(np.hstack(points), np.zeros((found, 1)), labels)
             labels = kmeans(means, task.n_clusters, context.seed)[0][labels]
-        weights = [float(data.obs[f"{name}:mod_weight"].mean()) for name in modalities]
-        return Clustering(labels, details={"resolution": resolution, "view_weights": weights})
+        return Clustering(labels, details={"resolution": resolution, "view_weights": weights.tolist()})
 
     def _reduced(self, view: View, seed: int) -> np.ndarray:
         if min(view.shape) <= self.components:

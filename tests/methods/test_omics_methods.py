@@ -13,6 +13,7 @@ from methods.mofa import MOFA
 from methods.wnn_leiden import WNNLeiden, search_resolution
 
 CLASSES = np.arange(240) % 4
+on_request = pytest.mark.skipif(not os.getenv("BENCH_TEST_WNN"), reason="compiles long; set BENCH_TEST_WNN=1")
 
 
 def views(seed=0):
@@ -61,8 +62,21 @@ def test_mofa_places_a_row_by_the_views_that_it_has():
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not os.getenv("BENCH_TEST_WNN"), reason="compiles for minutes; set BENCH_TEST_WNN=1")
-def test_wnn_finds_classes_that_take_both_views():
+@on_request
+def test_wnn_finds_the_classes_of_the_view_that_has_any():
+    pytest.importorskip("muon")
+    noise = np.random.default_rng(1).normal(size=(240, 20))
+
+    found = WNNLeiden().run(Task.of([noise, np.hstack(views())], 4), Context())
+
+    assert adjusted_rand_score(CLASSES, found.labels) == 1
+    assert found.details["view_weights"][1] > 0.5
+
+
+@pytest.mark.slow
+@on_request
+def test_wnn_declines_a_view_of_repeated_rows():
     pytest.importorskip("muon")
 
-    assert adjusted_rand_score(CLASSES, WNNLeiden().run(Task.of(views(), 4), Context()).labels) == 1
+    with pytest.raises(Declined, match="equals all its nearest neighbours"):
+        WNNLeiden().run(Task.of([views()[0], np.eye(4)[CLASSES]], 4), Context())
