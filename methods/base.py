@@ -29,7 +29,13 @@ class Declined(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """Row-aligned views and the number of clusters. There is no field for labels."""
+    """Row-aligned views and the number of clusters. There is no field for labels.
+
+    Examples:
+        >>> task = Task.of([np.zeros((5, 2)), np.zeros((5, 3))], n_clusters=2)
+        >>> task.n_samples, task.widths
+        (5, [2, 3])
+    """
 
     views: Views
     n_clusters: int
@@ -44,6 +50,7 @@ class Task:
 
     @classmethod
     def of(cls, arrays: Sequence[Any], n_clusters: int) -> "Task":
+        """A task from dense or sparse matrices, or from stacks of images, that have the same rows."""
         views = [View.of(array, f"view{number}") for number, array in enumerate(arrays, 1)]
         if len({len(view) for view in views}) != 1:
             raise ValueError(f"views need equal row counts, but have {[len(view) for view in views]}")
@@ -58,6 +65,7 @@ class Task:
         return [view.width for view in self.views]
 
     def take(self, rows: np.ndarray) -> "Task":
+        """These rows in this order."""
         naming = self.naming and self.naming.take(rows)
         views = [view.take(rows) for view in self.views]
         return replace(self, views=views, naming=naming, present=self.present[rows])
@@ -65,6 +73,8 @@ class Task:
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
+    """What a fit found. Only the labels are required."""
+
     labels: np.ndarray
     """Each row's cluster, from 0."""
     model: Model | None = None
@@ -81,7 +91,19 @@ class Clustering:
 
 
 class Method(BaseModel):
-    """A clusterer. Its fields are its settings: typed, with defaults, ranges and descriptions."""
+    """A clusterer. Its fields are its settings: typed, with defaults, ranges and descriptions.
+
+    Examples:
+        >>> class Halves(Method):
+        ...     info = Info(name="halves", source="an example")
+        ...     column: int = 0
+        ...
+        ...     def fit(self, task, context):
+        ...         values = np.asarray(task.views[0])[:, self.column]
+        ...         return Clustering((values > np.median(values)).astype(int))
+        >>> Halves().run(Task.of([[[1], [2], [8], [9]]], 2), Context()).labels.tolist()
+        [0, 0, 1, 1]
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -94,7 +116,16 @@ class Method(BaseModel):
     """Settings with no effect on the stage given to `pretrain`. Runs that differ in them share it."""
 
     @abstractmethod
-    def fit(self, task: Task, context: Context) -> Clustering: ...
+    def fit(self, task: Task, context: Context) -> Clustering:
+        """Cluster the task's rows. Every method defines this.
+
+        Args:
+            task: The views and the number of clusters.
+            context: The seed and the device, and the channel for progress, curves and snapshots.
+
+        Returns:
+            Each row's cluster and, from an inductive method, the model that `predict` needs.
+        """
 
     def predict(self, model: Model, task: Task, context: Context) -> np.ndarray:
         """The clusters of the task's rows under a fitted model. Inductive methods override this."""
@@ -122,6 +153,7 @@ class Method(BaseModel):
 
     @classmethod
     def at_effort(cls, effort: Literal["quick", "full"], **settings: Any) -> Self:
+        """The method with its short schedule or its full one, and with `settings` over those."""
         return cls(**{**(cls.quick if effort == "quick" else {}), **settings})
 
     def first_stage_settings(self) -> dict[str, Any] | None:

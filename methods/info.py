@@ -6,7 +6,14 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Info:
-    """Built-in methods give literals only: the catalogue reads them without importing the file."""
+    """A method's name, its source and what it can do.
+
+    Built-in methods give literals only: the catalogue reads them without importing the file.
+
+    Examples:
+        >>> Info(name="ours", source="Our paper, 2026", min_views=2).inductive
+        False
+    """
 
     name: str
     source: str
