@@ -81,9 +81,9 @@ def table(
 
     Examples:
         >>> import bench
-        >>> cells = bench.table("reference", "acc,nmi", methods="concord", datasets="orl")
+        >>> cells = bench.table("reference", "acc,nmi", methods="gmc", datasets="orl")
         >>> cells[["method", "dataset", "metric"]].to_numpy().tolist()
-        [['concord', 'orl', 'acc'], ['concord', 'orl', 'nmi']]
+        [['gmc', 'orl', 'acc'], ['gmc', 'orl', 'nmi']]
     """
     if layout not in LAYOUTS:
         raise unknown("layout", layout, LAYOUTS)

@@ -48,13 +48,17 @@ def cells_of(runs: pd.DataFrame, metric: Metric) -> pd.DataFrame:
     cells = cells.assign(mean=values.mean(axis=1), std=values.std(axis=1), seeds=values.count(axis=1))
     cells["merit"] = (metric.sign * cells["mean"]).round(DIGITS).where(cells["complete"])
     if metric.kind == "cost":
-        machines = cells["machine"].where(cells["competes"] & cells["complete"])
-        cells["rated"] = cells["competes"] & (machines.groupby(cells["column"]).transform("nunique") <= 1)
+        cells["rated"] = cells["competes"] & (cells["machine"] == usual_machine(cells))
     else:
         cells["rated"] = cells["competes"] & ~cells["designed_on"]
     merits = cells["merit"].where(cells["rated"]).groupby(cells["column"])
     cells["place"] = merits.rank(method="dense", ascending=False).where(merits.transform("count") > 1)
     return cells
+
+
+def usual_machine(cells: pd.DataFrame) -> str | None:
+    """That of the most cells. Only its costs are compared."""
+    return next(iter(cells.loc[cells["seeds"] > 0, "machine"].mode()), None)
 
 
 def _by_seed(cells: pd.DataFrame) -> pd.DataFrame:

@@ -91,12 +91,12 @@ def test_a_method_has_one_name_and_colour_whichever_others_are_drawn():
 
 
 def test_the_cost_figure_names_the_methods_that_it_leaves_out():
-    runs = [record(method, data) for method in ("a", "b") for data in "xy"]
+    runs = [record(method, data) for method in "abc" for data in "xy"]
     plot = drawn(
         "cost", [*runs, *(record("afar", data, hardware="other") for data in "xy"), record("part", "x")]
     )
 
-    assert sorted(text.get_text() for text in plot.figure.axes[1].texts) == ["a", "b"]
+    assert sorted(text.get_text() for text in plot.figure.axes[1].texts) == ["a", "b", "c"]
     assert "another machine: afar." in plot.left_out and "not ranked: part." in plot.left_out
     assert b"afar" in plot.file("svg")
 

@@ -173,6 +173,8 @@ def test_costs_from_different_machines_are_not_compared(tmp_path):
     assert list(bench.table(folder(tmp_path / "one", runs), "fit_seconds")["best"]) == [True, False]
     runs[1] = record("b", fit_seconds=9.0, threads=8)
     assert not bench.table(folder(tmp_path / "two", runs), "fit_seconds")["best"].any()
+    runs.append(record("c", fit_seconds=20.0, threads=8))
+    assert list(bench.table(folder(tmp_path / "three", runs), "fit_seconds")["best"]) == [False, True, False]
 
 
 def test_data_without_labels_shows_label_free_scores_and_costs():

@@ -26,7 +26,7 @@ WIDTH = 9.0
 INK, FAINT = "#1c2126", "#c4c9cf"
 # For all but methods: Okabe and Ito's colours, which colour-blind readers tell apart.
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
-MARKERS = "os^DvPX"
+MARKERS = "os^DvPX<"
 
 _STYLE: dict[Any, Any] = {
     "font.size": 8.5,

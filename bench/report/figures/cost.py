@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from bench.report.cells import by_data_set, cells_of, common_ground, mean_on, pivot
+from bench.report.cells import CELL, by_data_set, cells_of, mean_on, pivot
 from bench.report.figures.canvas import (
     FAINT,
     WIDTH,
@@ -28,10 +28,10 @@ def draw_cost(selection: Selection, metric: Metric) -> Plot:
     """Costs are those of the machine that made the most runs."""
     runs = selection.asked_runs
     scores = cells_of(runs, metric)
-    columns, whole = common_ground(scores.assign(rated=scores["competes"]))
-    timed = runs[runs["row"].isin(whole) & runs["column"].isin(columns)]
-    timed = timed[timed["machine"].isin(timed["machine"].mode()[:1])]
-    rows = [row for row, own in timed.groupby("row") if own["column"].nunique() == len(columns)]
+    whole = scores[scores["ranked"] & scores["complete"]]
+    timed = runs[runs["machine"].isin(runs.loc[runs["status"] == "ok", "machine"].mode()[:1])]
+    columns, rows = _largest_block(whole.merge(timed[CELL].drop_duplicates()))
+    timed = timed[timed["row"].isin(rows) & timed["column"].isin(columns)]
     if len(rows) < 2 or metric.kind == "cost":
         raise NoFigure("score against cost needs a score of two methods on the same data and machine")
     means, looks = (mean_on(scores, columns)[rows] * metric.scale).sort_values(kind="stable"), styles(runs)
@@ -64,11 +64,24 @@ def draw_cost(selection: Selection, metric: Metric) -> Plot:
         "On the grey line, no other method is both better and cheaper.",
         *naming("Designed on some of these data:", flattered["method"]),
     ]
+    counts = whole.loc[whole["column"].isin(columns), "row"].value_counts()
+    scored = counts.index[counts == len(columns)]
     notes = [
-        left_out(runs[runs["row"].isin(whole)], rows, "as measured on another machine"),
-        left_out(runs, whole, "as incomplete or not ranked"),
+        left_out(runs[runs["row"].isin(scored)], rows, "as measured on another machine"),
+        left_out(runs, scored, "as incomplete or not ranked"),
+        *naming(
+            "Left out, as fewer methods have costs there:", runs.loc[~runs["column"].isin(columns), "dataset"]
+        ),
     ]
-    return Plot(figure, " ".join(caption), " ".join(notes).strip())
+    return Plot(figure, " ".join(caption), " ".join(filter(None, notes)))
+
+
+def _largest_block(cells: pd.DataFrame) -> tuple[list[int], list[int]]:
+    """The most widely run columns and the rows that have them all, with as many cells as can be."""
+    has = pivot(cells, "row").notna()
+    has = has.loc[has.sum(axis=1).sort_values(ascending=False, kind="stable").index]
+    blocks = [(list(has.index[:n]), list(has.columns[has.iloc[:n].all()])) for n in range(len(has), 0, -1)]
+    return max(blocks, key=lambda block: len(block[0]) * (len(block[1]) - 1), default=([], []))
 
 
 def _log_axis(axes: Axes, values: pd.Series) -> None:

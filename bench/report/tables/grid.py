@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from bench.report.cells import cells_of, common_ground, mean_on, ranks_of, with_best
+from bench.report.cells import cells_of, common_ground, mean_on, ranks_of, usual_machine, with_best
 from bench.report.metrics import METRICS, WITHOUT_LABELS, Metric
 from bench.report.runs import firsts
 from bench.report.selection import Selection
@@ -73,7 +73,7 @@ def grid_table(selection: Selection, runs: pd.DataFrame, metrics: Sequence[Metri
 
 
 def _entries(cells: pd.DataFrame, metric: Metric) -> dict[tuple[int, int, Metric], Entry]:
-    usual = remarks.usual_machine(cells) if metric.kind == "cost" else None
+    usual = usual_machine(cells) if metric.kind == "cost" else None
     return {
         (cell.row, cell.column, metric): replace(
             remarks.cell_entry(cell, metric, usual),

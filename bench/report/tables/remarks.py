@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from bench.report.cells import usual_machine
 from bench.report.metrics import Metric
 from bench.report.published import backbone_note
 from bench.report.runs import firsts
@@ -39,10 +40,6 @@ def effort_sentence(records: Iterable[Record]) -> str:
     if "quick" in efforts:
         return "Effort: full, but for rows marked quick, which is not the papers' schedule."
     return "Effort: full."
-
-
-def usual_machine(cells: pd.DataFrame) -> str | None:
-    return next(iter(cells.loc[cells["seeds"] > 0, "machine"].mode()), None)
 
 
 def machine_sentences(boards: Mapping[Metric, pd.DataFrame]) -> list[str]:

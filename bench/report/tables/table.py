@@ -77,12 +77,15 @@ class Table:
         return ",".join(map(str, sorted(numbers)))
 
     def text_limits(self, beside_figures: int, alone: int) -> list[int]:
-        """The width of each text column, so that together they fit. The widest give way first."""
+        """The width of each text column, so that together they fit. The widest give way most."""
         room = alone if self.text_columns == len(self.header) else beside_figures
         columns = list(zip(self.header, *self.rows))[: self.text_columns]
         widths = [max(1, *(len(entry.text) for entry in entries)) for entries in columns]
-        cap = next((c for c in range(room, 8, -1) if sum(min(c, width) for width in widths) <= room), 8)
-        return [min(cap, width) for width in widths]
+        for scale in range(8 * room, 0, -1):
+            limits = [min(width, max(8, int(scale / 8 * math.sqrt(width)))) for width in widths]
+            if sum(limits) <= room:
+                break
+        return limits
 
     def parts(self, widths: Sequence[float], limit: float) -> list[list[int]]:
         """The columns of each part, when a table too wide for `limit` is cut into parts of about one size."""
