@@ -36,7 +36,7 @@ def among_rivals(ours: Sequence[Record], reference: Results, suite: Suite, rival
     present = {run.method for run in joined}
     if joined:
         notes += naming("No record on these data:", sorted({run.method for run in current} - present))
-    outdated = {run.method for run in stale} - {run.method for run in current}
+    outdated = {run.method for run in stale if run.key("column") in names} - present
     notes += naming("The reference has only an earlier revision of", sorted(outdated))
     records = [*ours, *joined]
     return Selection(records, reference, Query(), suite, placings=placings_in(suite, records), notes=notes)
