@@ -50,6 +50,7 @@ def test_pretraining_comes_first_and_every_contrastive_batch_is_full():
     assert sizes == [16] * 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*USERS, "sagl"])
 def test_the_short_schedule_learns_clusters_that_hold_for_new_rows(name):
     method = catalogue()[name].load().at_effort("quick")

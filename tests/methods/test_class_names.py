@@ -21,6 +21,8 @@ from methods.clip_zero_shot import ClipZeroShot
 from methods.lafter import Lafter, PromptedEncoder, strong_augmentation
 from tests.tiny_clip import trained_clip, write_discs
 
+pytestmark = pytest.mark.slow
+
 NAMES = [name for name, entry in catalogue().items() if entry.info.uses_class_names]
 each_method = pytest.mark.parametrize("name", NAMES)
 SHORT = {"lafter": {"text_steps": 40, "epochs": 2, "lr": 0.01, "n_tokens": 2, "batch_size": 12}}
@@ -60,8 +62,8 @@ def short(name, **settings):
     return catalogue()[name].load()(**{**SHORT.get(name, {}), **settings})
 
 
-def outcome(method, task, seed=0):
-    result = method.run(task, Context(seed))
+def outcome(method, task, **options):
+    result = method.run(task, Context(**options))
     return [part.tobytes() for part in (result.labels, *result.model.values())]
 
 
@@ -111,6 +113,14 @@ def test_a_seed_fixes_the_result_whatever_ran_in_between(name, data, task_of):
     outcome(short(name), task_of(data), seed=1)
 
     assert outcome(short(name), task_of(data)) == first
+
+
+def test_lafters_snapshots_change_no_result(data, task_of):
+    taken = []
+    found = outcome(short("lafter"), task_of(data), on_snapshot=lambda *place: taken.append(place[2]()))
+
+    assert found == outcome(short("lafter"), task_of(data))
+    assert len(taken) == 2 and taken[-1].tobytes() == found[0]
 
 
 @each_method

@@ -177,6 +177,7 @@ def test_every_view_can_change_the_result(name):
         assert outcome(tiny(name), changed) != usual_outcome(name), f"view {position} is ignored"
 
 
+@pytest.mark.slow
 @each_method
 def test_every_setting_has_an_effect(name):
     fields = catalogue()[name].load().model_fields

@@ -46,6 +46,7 @@ def test_changing_a_hidden_value_changes_nothing(name):
     np.testing.assert_equal(vars(second), vars(first))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_views", [2, 3])
 @pytest.mark.parametrize("name", TAKERS)
 def test_rows_that_lack_views_join_their_classes_and_so_do_new_ones(name, n_views):
