@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from bench.report.api import table
     from bench.runner.api import run
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Clusters", "InputError", "Model", "cluster", "load", "load_model", "predict", "run", "table"]
 
 # Imported on first use, so that `--help` and `list` start at once.
