@@ -92,7 +92,7 @@ def principal_axes(rows: Matrix, count: int, seed: int) -> np.ndarray:
 
 def _by_columns(rows: Matrix) -> Matrix:
     """A wide sparse matrix multiplies three times as fast by columns, as the tall factor is read in order."""
-    return rows.tocsc() if sparse.issparse(rows) and rows.shape[1] > rows.shape[0] else rows
+    return rows if isinstance(rows, np.ndarray) or rows.shape[1] <= rows.shape[0] else rows.tocsc()
 
 
 def read(view: View) -> Matrix:
