@@ -10,7 +10,7 @@ from sklearn.preprocessing import normalize
 
 from methods.base import Task, Views
 from methods.concord.diffusion import diffusion_map, slow_modes
-from methods.concord.partitions import k_means, one_hot
+from methods.concord.partitions import conductance, k_means, one_hot
 from methods.concord.sample import Sample
 from methods.view import nonzero
 
@@ -20,7 +20,7 @@ FEWEST_ROWS_PER_CLUSTER = 5
 RUNNERS_UP = 4
 PATIENCE = 8
 """Counts in a row that must score below the best before the search ends."""
-COEFFICIENTS = {"conductance": -6.3, "gap": 2.5, "modularity": 7.8, "silhouette": 10.4}
+COEFFICIENTS = {"conductance": -7.38, "gap": 1.49, "modularity": 6.87, "silhouette": 9.56}
 """Fitted to labelled data by `python -m bench.calibration`."""
 COMPONENTS, MODES = 50, 12
 FEWEST_TESTED = 50
@@ -96,9 +96,8 @@ class Cuts:
     def evidence(self, labels: np.ndarray, k: int) -> np.ndarray:
         """In the order of `COEFFICIENTS`. A cut that only one view sees earns little from the others."""
         members = one_hot(labels, k)
-        links = members.T @ (self.graph @ members)
         evidence = {
-            "conductance": 1 - np.mean(np.diag(links) / nonzero(links.sum(axis=1))),
+            "conductance": conductance(members.T @ (self.graph @ members)),
             "gap": (self.values[-k] - self.values[-k - 1]) * np.sqrt(k),
             "modularity": modularity(self.sample.mean_graph, members),
             # In few dimensions a graph can be cut almost anywhere, so distances have a say too.

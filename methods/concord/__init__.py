@@ -113,7 +113,8 @@ class Concord(Method):
             if has.all():
                 alone = diffusion_map(*slow_modes(graph, 2 * k, seed), 6)
                 more[f"view {number} alone"] = k_means(alone, k, seed, restarts=1)
-        return Ballot.of(starts + [judge(*item) for item in more.items()], sample.mean_graph, power, k)
+        graphs = {"views": sample.mean_graph, "joined": sample.joined_graph, "endorsed": endorsed_graph}
+        return Ballot.of(starts + [judge(*item) for item in more.items()], graphs, power, k)
 
     def refinements(
         self, start: np.ndarray, merger: np.ndarray, sample: Sample, k: int, context: Context

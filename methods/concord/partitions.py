@@ -9,6 +9,7 @@ from scipy.special import rel_entr
 from sklearn.exceptions import ConvergenceWarning
 
 from methods.parts.centres import kmeans
+from methods.view import nonzero
 
 MANY_CLUSTERS = 128
 """Above it the restarts of k-means end about equally well, and take most of a fit's time."""
@@ -46,6 +47,11 @@ def overlap(first: np.ndarray, second: np.ndarray, k: int) -> float:
     """The share of the rows on which two partitions agree, once their clusters are matched."""
     table = contingency(first, second, k)
     return float(table[linear_sum_assignment(table, maximize=True)].sum() / len(first))
+
+
+def conductance(links: np.ndarray) -> float:
+    """The mean share of a cluster's edges that leave it, from the k x k weights between clusters."""
+    return float(1 - np.mean(np.diag(links) / nonzero(links.sum(axis=1))))
 
 
 def mutual_information(counts: np.ndarray) -> float:

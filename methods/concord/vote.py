@@ -1,6 +1,6 @@
 """The candidates vote on each row, each with a weight that follows from label-free evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -9,10 +9,17 @@ from scipy import sparse
 from scipy.special import entr, softmax
 
 from methods.concord.judge import Candidate, choose
-from methods.concord.partitions import contingency, one_hot, overlap
+from methods.concord.partitions import conductance, contingency, one_hot, overlap
 from methods.view import nonzero
 
-COEFFICIENTS = {"information": 1.88, "neighbours kept": 6.46, "neighbours lost": -0.89, "entropy": 2.49}
+COEFFICIENTS = {
+    "information": 1.86,
+    "neighbours kept": 6.65,
+    "neighbours lost": -1.7,
+    "entropy": 3.87,
+    "joined cut": 1.64,
+    "endorsed cut": -0.98,
+}
 """Fitted to labelled data by `python -m bench.calibration`."""
 LEAST_WEIGHT = 0.01
 """Of the greatest. Lighter candidates do not vote, nor do those that lost a cluster."""
@@ -33,18 +40,24 @@ class Ballot(NamedTuple):
     k: int
 
     @classmethod
-    def of(cls, candidates: Sequence[Candidate], graph: sparse.csr_array, power: float, k: int) -> "Ballot":
-        """`graph` holds the single views' neighbours. `power` is `entropy_power`'s: how clear the data is."""
-        edges, lines = graph.tocoo(), []
+    def of(
+        cls, candidates: Sequence[Candidate], graphs: Mapping[str, sparse.csr_array], power: float, k: int
+    ) -> "Ballot":
+        """`power` says how clear the data is: see `entropy_power`."""
+        lines = []
         for candidate in candidates:
-            within = candidate.labels[edges.row] == candidate.labels[edges.col]
-            kept = edges.data[within].sum() / nonzero(edges.data.sum())
+            members = one_hot(candidate.labels, k)
+            links = {name: members.T @ (graph @ members) for name, graph in graphs.items()}
+            kept = np.trace(links["views"]) / nonzero(links["views"].sum())
             evidence = {
                 "information": power * _log(candidate.information.mean()),
                 "neighbours kept": _log(kept),
                 # Where nearly all are kept, only the few that are lost tell the candidates apart.
                 "neighbours lost": _log(1 - kept),
                 "entropy": np.log(k) * _log(candidate.entropy),
+                # These two have opposite signs: a good cut improves once noisy columns are turned down.
+                "joined cut": _log(conductance(links["joined"])),
+                "endorsed cut": _log(conductance(links["endorsed"])),
             }
             lines.append([evidence[name] for name in COEFFICIENTS])
         return cls(candidates, np.array(lines), power, k)

@@ -143,9 +143,12 @@ def test_confidence_is_lower_where_the_cluster_is_wrong():
         ("information", [(0, 3, 1)], 0.2, 0.7),
         ("entropy", [(0, 3, 1)], 0.5, 0.4),
         # The first keeps 30% and the second 10%.
-        ("neighbours kept", [(0, 1, 3), (0, 2, 1), (0, 3, 6)], 0.65, 0.7),
+        ("neighbours kept", [(0, 1, 3), (0, 2, 1), (0, 3, 6)], 0.9, 0.7),
         # The first keeps 100% and the second 96%.
         ("neighbours lost", [(0, 1, 4), (0, 0, 96)], 0.7, 0.7),
+        # Only the first cuts this edge of the plain graph, and only the second that of the endorsed one.
+        ("joined cut", [(0, 2, 1), (1, 3, 1)], 0.5, 0.7),
+        ("endorsed cut", [(0, 1, 1), (2, 3, 1)], 0.5, 0.7),
     ],
 )
 def test_each_term_of_the_vote_decides_a_case(term, edges, information, entropy):
@@ -153,7 +156,9 @@ def test_each_term_of_the_vote_decides_a_case(term, edges, information, entropy)
     graph = sparse.csr_array((np.array(weights, float), (starts, ends)), shape=(4, 4))
     first = Candidate("first", np.array([0, 0, 1, 1]), np.array([0.5]), 0.7)
     second = Candidate("second", np.array([0, 1, 0, 1]), np.array([information]), entropy)
-    ballot = Ballot.of([second, first], graph, power=1, k=2)
+    graphs = dict.fromkeys(["views", "joined", "endorsed"], sparse.eye_array(4))
+    graphs[term.removesuffix(" cut") if term.endswith(" cut") else "views"] = graph
+    ballot = Ballot.of([second, first], graphs, power=1, k=2)
     without = [value * (name != term) for name, value in COEFFICIENTS.items()]
 
     assert ballot.weights()[1] > 0.55 and ballot.weights(without)[1] <= 0.5
