@@ -31,7 +31,7 @@ class Balance(nn.Module):
         self.register_buffer("counts", torch.zeros(n_clusters), persistent=False)
 
     def count(self, labels: Tensor) -> None:
-        self.counts.zero_().index_add_(0, labels, self.counts.new_ones(len(labels)))
+        self.counts.copy_(nn.functional.one_hot(labels, len(self.counts)).sum(dim=0))
 
     def update(self) -> None:
         """Raise the factor of a cluster that got less than its even share, and lower the others toward 1."""
