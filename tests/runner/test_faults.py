@@ -62,8 +62,13 @@ def test_the_command_exits_1_with_a_json_line_a_run_and_nothing_left_running(gri
     wait_until(lambda: not descendants(command.mark), 10)
 
 
-def test_a_silent_fit_is_shown_to_be_under_way(grid):
-    assert re.search(r"Under way after \d+ s: faulty \(fault=hangs\)", grid[0].err)
+def test_a_silent_fit_is_shown_to_be_under_way(tmp_path):
+    # Alone, since the lines of other runs would break the silence.
+    grid = ["--methods", FAULTY, "--set", "fault=hangs", "--datasets", "breast_cancer", "--seeds", 1]
+    command = Command(tmp_path, "run", *grid, "--timeout", 6, "--results", tmp_path / "out")
+    command.wait()
+
+    assert re.search(r"Under way after \d+ s: faulty \(fault=hangs\)", command.err)
 
 
 def test_a_failed_run_keeps_its_traceback(grid):
