@@ -5,7 +5,14 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Bad usage or input. The message names the cause and, where there is one, the fix."""
+    """Bad usage or input. The message names the cause and, where there is one, the fix.
+
+    Examples:
+        >>> import bench
+        >>> bench.load("absent.csv")
+        Traceback (most recent call last):
+        bench.errors.InputError: absent.csv does not exist
+    """
 
 
 class MissingData(InputError):

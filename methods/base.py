@@ -24,7 +24,17 @@ EMBEDDING_CELLS = 2**25
 
 
 class Declined(Exception):
-    """The method does not apply to this task. The run is `skipped`, with this message as its reason."""
+    """The method does not apply to this task. The run is `skipped`, with this message as its reason.
+
+    Examples:
+        >>> class NeedsThreeViews(Method):
+        ...     info = Info(name="three", source="an example", min_views=3)
+        ...
+        ...     def fit(self, task, context): ...
+        >>> NeedsThreeViews().run(Task.of([np.eye(4)], 2), Context())
+        Traceback (most recent call last):
+        methods.base.Declined: needs at least 3 views, got 1
+    """
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +83,12 @@ class Task:
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
-    """What a fit found. Only the labels are required."""
+    """What a fit found. Only the labels are required.
+
+    Examples:
+        >>> Clustering(np.array([0, 0, 1]), details={"rounds": 7}).details
+        {'rounds': 7}
+    """
 
     labels: np.ndarray
     """Each row's cluster, from 0."""

@@ -84,6 +84,10 @@ class View:
 
     `view[rows]` and `view.chunks()` read a part; `np.asarray(view)` reads it all, and `view.matrix()`
     does so without making a sparse view dense. Images are flattened: see `image_shape`.
+
+    Examples:
+        >>> View.of([[1, 2], [3, 4], [5, 6]])[1:].tolist()
+        [[3.0, 4.0], [5.0, 6.0]]
     """
 
     name: str

@@ -44,6 +44,12 @@ class Clusters:
         cluster_counts: If k was estimated, (k, score) of the estimate and then of the runners-up.
         warnings: What could make these clusters misleading.
         model: What assigns new rows.
+
+    Examples:
+        >>> import numpy as np, bench
+        >>> found = bench.cluster(np.array([[0.0], [1], [9], [10]]), method="kmeans_concat", clusters=2)
+        >>> found.table.groupby("cluster").size().tolist()
+        [2, 2]
     """
 
     labels: np.ndarray

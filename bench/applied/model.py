@@ -50,7 +50,14 @@ class Header(BaseModel):
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Assigns new rows to a fit's clusters. `bench.cluster` makes one, and `bench.load_model` reads one."""
+    """Assigns new rows to a fit's clusters. `bench.cluster` makes one, and `bench.load_model` reads one.
+
+    Examples:
+        >>> import numpy as np, bench
+        >>> found = bench.cluster(np.array([[0.0], [1], [9], [10]]), method="kmeans_concat", clusters=2)
+        >>> bool(found.model.predict(np.array([[8.0]]))[0] == found.labels[2])
+        True
+    """
 
     fitted: FittedModel
     views: Sequence[ViewFacts] = field(repr=False)
@@ -136,6 +143,13 @@ def load_model(path: Path | str, method: Any = None) -> Model:
 
     Returns:
         The model, whose `predict` assigns new rows.
+
+    Examples:
+        >>> import numpy as np, bench
+        >>> found = bench.cluster(np.array([[0.0], [1], [9], [10]]), method="kmeans_concat", clusters=2)
+        >>> found.save("model.npz")
+        >>> bool(bench.load_model("model.npz").predict(np.array([[2.0]]))[0] == found.labels[0])
+        True
     """
     try:
         with np.load(Path(path).expanduser(), allow_pickle=False) as archive:

@@ -62,7 +62,14 @@ class Split:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """What `bench.load` returns: views whose rows line up, with any labels, ids and annotations."""
+    """What `bench.load` returns: views whose rows line up, with any labels, ids and annotations.
+
+    Examples:
+        >>> import bench
+        >>> data = bench.load("digits_pairs")
+        >>> data.views["view1"].shape
+        (600, 64)
+    """
 
     name: str
     train: Split
