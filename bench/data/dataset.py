@@ -99,6 +99,8 @@ class Dataset:
     """How many are filled, by view. They are stored as NaN, and a view's `Scaling` holds the medians."""
     encodings: Mapping[str, "Encoding"] = field(default_factory=dict)
     """By view, where text became features."""
+    units: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By view and column, where the cells state one."""
     rules: Sequence[str] = ()
     """Each view's scaling as it was asked for, which may be "auto"."""
     batch: str | None = None

@@ -17,7 +17,8 @@ CLASSES = re.compile(r"(true|real)?(l|class|classes|category|categories|targets?
 CLASS_LIST = re.compile(r"(class|label|category|target)(names?|meaning)|classes|categories")
 IDS = re.compile(r"(sample|row|file|image)?(ids?|names?)")
 NO_DATA = re.compile(r"readme.*|licen[cs]e.*|copying|changelog|requirements|(sha|md)sums|makefile")
-NOTES = re.compile(rf"notes?|citations?|descriptions?|info|{CLASS_LIST.pattern}")
+"""A text file called so is never data."""
+NOTES = re.compile(rf"notes?|citations?|descriptions?|info|{CLASS_LIST.pattern}|{NO_DATA.pattern}")
 """A file called so is data only if it has the rows of the others."""
 ROW_LIST = re.compile(r"(samples?|patients?|subjects?|cells|donors?|participants)(list|table)?")
 
@@ -33,7 +34,7 @@ OUTCOME = re.compile(
     r"\b(surv(ival)?|os|[dpre]fs|dss|[pd]fi|death|dead|died|deceased|vital status|censor(ed|ing)?"
     r"|follow ?up|fu ?(time|stat))\b"
 )
-TIME_OR_EVENT = re.compile(r"(time|days|months|years|duration|status|event| |to|in)+")
+TIME_OR_EVENT = re.compile(r"(time|days|months|years|duration|tte|status|event|relapse|recurrence| |to|in)+")
 SPLIT_MARKS = {
     "train": re.compile(r"[-_.]?(?i:train(ing)?)|(_tr|(?<=[A-Z])[Tt]r)(?=[0-9]*$)"),
     "test": re.compile(r"[-_.]?(?i:test(ing)?)|(_te|(?<=[A-Z])[Tt]e)(?=[0-9]*$)"),

@@ -52,8 +52,12 @@ def load_like(
     parts, notes = parts_of(source)
     splits, joined = arrange(parts, source)
     rows = splits[-1]
-    found = _matched(rows.views, unencoded, source.where)
-    views = {facts.name: found.get(facts.name) or _absent(facts, rows.n) for facts in unencoded}
+    found, views = _matched(rows.views, unencoded, source.where), {}
+    for position, facts in enumerate(unencoded):
+        part, units = found.get(facts.name), dict(arrays.get(f"units.{position}", np.empty(0)).tolist())
+        views[facts.name] = (
+            _absent(facts, rows.n) if part is None else _like(part, facts, units, source.where)
+        )
     data = assemble([replace(rows, views=views)], source, notes + joined)
     return with_prompts(prepare_like(data, fitted, arrays), source)
 
@@ -96,11 +100,11 @@ def _matched(found: dict[str, Features], fitted: Sequence[ViewFacts], where: str
         elif not all(keys):
             views = _listed(part.view for part in found.values())
             raise InputError(f"{where} has the views {views}, but the model needs {_listed(fitted)}")
-    return {facts.name: _like(found[key], facts, where) for facts, key in zip(fitted, keys) if key}
+    return {facts.name: found[key] for facts, key in zip(fitted, keys) if key}
 
 
-def _like(part: Features, facts: ViewFacts, where: str) -> Features:
-    part = aligned(replace(part, view=replace(part.view, name=facts.name)), facts.columns, where)
+def _like(part: Features, facts: ViewFacts, units: Mapping[str, str], where: str) -> Features:
+    part = aligned(replace(part, view=replace(part.view, name=facts.name)), facts.columns, units, where)
     view = part.view
     same_shape = view.image_shape in (None, facts.image_shape) or facts.image_shape is None
     if view.width != facts.width or not same_shape:

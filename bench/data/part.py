@@ -95,6 +95,8 @@ class Features(Part):
     backbone: str | None = None
     alias: str | None = None
     """What `--views` called it, if not by its name: its cell, or its backbone."""
+    units: Mapping[str, str] = field(default_factory=dict)
+    """By column, where the cells state one."""
 
     def __len__(self) -> int:
         return len(self.view)

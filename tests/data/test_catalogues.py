@@ -26,10 +26,13 @@ SHADES = 5 * np.arange(N)
         "{:.1f} mmol/L".format,
         "{:.1f} sq ft".format,
         "{:g}公斤".format,
+        "PLN {:.2f}".format,
+        "${:.2f}/mo".format,
+        "{:.4e} m".format,
         lambda value: f"{value:,.2f} €".translate(str.maketrans(".,", ",.")),
         lambda value: f"(${-value:,.2f})" if value < 0 else f"${value:,.2f}",
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_numbers_with_one_unit_are_numbers(folder, spelt, encode):
     table = pd.DataFrame({"price": map(spelt, PRICES), "a": A[:, 0]})
@@ -51,6 +54,18 @@ def test_mixed_units_and_doubtful_amounts_are_refused_by_column(cells, cause):
     assert cause in message and "column 'size'" in message
 
 
+def test_new_rows_and_test_rows_must_have_the_fitted_unit(folder):
+    kilos, grams, plain = (frame(A, "a").assign(mass=[f"{m}{u}" for m in SHADES]) for u in (" kg", " g", ""))
+    fitted = bench.load(kilos)
+    for same in (kilos[:1], plain[:1]):
+        np.testing.assert_array_equal(new_rows(same, fitted).views[0], fitted.train.views[0][:1])
+    with pytest.raises(bench.InputError, match="'Mass' is in 'g', but the fitted rows are in 'kg'"):
+        new_rows(grams[:1].rename(columns={"mass": "Mass"}), fitted)
+    with pytest.raises(bench.InputError, match="the fitted rows are plain numbers"):
+        new_rows(grams, bench.load(plain))
+    assert "'mass' is in 'g'" in refusal(folder({"train/a.csv": kilos, "test/a.csv": grams}))
+
+
 def test_codes_are_not_quantities_and_a_quantity_can_be_a_category_or_a_class():
     table = frame(A, "a").assign(seat=np.resize(["12A", "3B"], N), dose=np.resize(["5 mg", "10 mg"], N))
     columns = bench.load(table, encode="auto,dose").view_facts[0].columns
@@ -67,9 +82,11 @@ def test_codes_are_not_quantities_and_a_quantity_can_be_a_category_or_a_class():
         lambda row: str(list(row)),
         lambda row: str(tuple(row.tolist())),
         lambda row: ";".join(map(str, row)),
+        lambda row: " ".join(map(str, row)),
+        lambda row: "|".join(map(str, row)),
         repr,
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_vectors_as_text_are_spread_as_from_parquet(tmp_path, spelt):
     table = pd.DataFrame({"id": IDS, "price": PRICES, "embedding": list(B)})

@@ -29,6 +29,13 @@ def test_a_view_may_have_the_name_of_a_note(folder, name, ending):
     assert_reads(bench.load(path, views=[name]).train, [B], None)
 
 
+@pytest.mark.parametrize("name", ["requirements", "README_vectors", "changelog", "names", "target"])
+def test_a_matrix_of_measurements_is_a_view_whatever_it_is_called(folder, name):
+    for where, files in (("npy", {"a": A, name: B}), ("csv", {"a": frame(A, "a"), name: frame(B, "b")})):
+        path = folder({f"{where}/{stem}.{where}": content for stem, content in files.items()})
+        assert_reads(bench.load(path / where).train, labels=None)
+
+
 def test_real_notes_and_lists_of_classes_are_no_views_and_inspect_says_so(folder, capsys):
     notes = {"notes.txt": "Made in 2024, by hand.\nDo not edit.", "classes.npy": np.unique(WORDS)}
     path = folder({"a.npy": A, "b.npy": B, "README.txt": "1\n" * N, "categories.npy": CLASSES} | notes)

@@ -73,3 +73,12 @@ def test_anndata_files_are_stacked_with_their_annotations_unless_views_names_the
     assert_reads(bench.load(tmp_path, views="one,two").train, list(COUNTS), None, BARCODES)
     assert bench.load(samples).digest == data.digest
     assert_reads(bench.load(cells).train, [COUNTS[1]], None, BARCODES)
+
+
+def test_files_without_names_of_genes_are_samples_if_their_cells_differ():
+    anndata = pytest.importorskip("anndata")
+    cells = {name: anndata.AnnData(counts) for name, counts in zip(("one", "two"), COUNTS)}
+    cells["one"].obs_names = cells["two"].obs_names = BARCODES
+    assert list(bench.load(cells).views) == ["one", "two"]
+    cells["two"].obs_names = [*BARCODES[:2], *(f"T{name}" for name in BARCODES[2:])]
+    np.testing.assert_array_equal(bench.load(cells).views["X"].stored, np.vstack(COUNTS))

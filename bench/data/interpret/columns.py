@@ -53,12 +53,7 @@ def view_parts(table: Table, name: str, request: Request, notes: Notes, keyed: b
         automatic = texts if names.find_name("auto", request.encode or ()) else ()
         parts.insert(0, features := features_of(table, name, rest, rows, {*asked, *automatic}))
         _check_totals(table, features)
-        units = [
-            f"{table.quoted(at)} in {table.unit(at)}"
-            for at in rest
-            if table.kind(at) == "quantities" and at not in asked
-        ]
-        if units:
+        if units := [f"{column!r} in {unit}" for column, unit in features.units.items()]:
             notes.find(table.where, f"numbers with a unit: {', '.join(units)}")
     elif not parts and not request.drop:
         raise InputError(f"{table.where} has no column of features")
@@ -260,6 +255,11 @@ def features_of(
         faults,
         levels,
         lambda row, column: table.place_of(row, origins[column]),
+        units={
+            table.name(at): table.unit(at)
+            for at in positions
+            if table.kind(at) == "quantities" and at not in encoded
+        },
         **rows.keys,
     )
 

@@ -24,12 +24,13 @@ MOST_ANNOTATIONS = 50
 def found_parts(place: Place, contents: Contents, notes: Notes) -> list[Part]:
     """Of a folder, a file or objects, whose roles their names and contents tell."""
     marks: list[Entry] = []
+    place, listed = _take_id_list(place, contents, notes)
     if len(place.files) > 1 and (
         place.request.mask or any(names.MASK.search(file.name) for file in place.files)
     ):
         place, marks = masks.take_masks(place, _view_names(place), contents, notes)
     request = replace(place.request, views=place.request.views_among([file.name for file in place.files]))
-    files, unasked, doubtful, id_files = _sort_files(place, request, notes)
+    files, unasked, doubtful = _sort_files(place, request, notes)
     items = all_items(files, not unasked, request, contents, notes)
     if more := _with_the_same_rows(doubtful, items, request, contents, notes):
         items = dict(sorted((items | more).items(), key=lambda named: names.natural_key(named[0])))
@@ -57,12 +58,7 @@ def found_parts(place: Place, contents: Contents, notes: Notes) -> list[Part]:
         if not request.views and any(part.view.width < len(kept) for part in kept):
             kept = masks.unnamed_mask(kept, place, notes)
         parts = [*kept, *(part for part in parts if part not in featured)]
-    for file in id_files[:1]:
-        item = next(iter(items_of(file, contents(file), request, notes).values())).alone("list of ids")
-        notes.role("ids", item.where)
-        ids = columns.id_list(item.table, -1) if item.table else item.entry.flat().astype(str).tolist()
-        parts.append(Part(item.where, ids=ids))
-    return parts
+    return parts + listed
 
 
 def stated_parts(place: Place, contents: Contents, notes: Notes) -> list[Part]:
@@ -97,13 +93,33 @@ def _archive_parts(
 
 def _view_names(place: Place) -> list[str]:
     """Of the files that may be views, to judge by their names."""
-    found = [file.name for file in place.files if not (_lists_ids(file) or _may_be_note(file.name))]
+    found = [file.name for file in place.files if not _may_be_note(file.name)]
     found = [name for name in found if not (names.is_label_file(name) or names.describes_rows(name))]
     return [name for name in found if not find_name(place.request.label_name or "", [name])]
 
 
-def _lists_ids(file: File) -> bool:
-    return names.is_called(file.name, names.IDS) and file.name[-1] in "sS"
+def _take_id_list(place: Place, contents: Contents, notes: Notes) -> tuple[Place, list[Part]]:
+    """The place without a file such as ids.txt, and its ids. A matrix called so is a view like any other."""
+    request = place.request
+    asked = [request.label_name or "", *request.annotation_names, *(request.views or ())]
+    for file in place.files if place.kind == "files" and len(place.files) > 1 else ():
+        if (
+            not names.is_called(file.name, names.IDS)
+            or file.name[-1] not in "sS"
+            or find_name(file.name, asked)
+        ):
+            continue
+        item = next(iter(items_of(file, contents(file), request, notes).values())).alone("list of ids")
+        if not (
+            columns.is_measured(item.table, len(item.table.columns) - 1)
+            if item.table
+            else item.entry.is_matrix
+        ):
+            notes.role("ids", item.where)
+            ids = columns.id_list(item.table, -1) if item.table else item.entry.flat().astype(str).tolist()
+            rest = [other for other in place.files if other is not file]
+            return replace(place, files=rest), [Part(item.where, ids=ids)]
+    return place, []
 
 
 def _may_be_note(name: str) -> bool:
@@ -111,20 +127,18 @@ def _may_be_note(name: str) -> bool:
 
 
 def _sort_files(place: Place, request: Request, notes: Notes) -> tuple[list[File], ...]:
-    """By their names: the files to open, those that `--views` leaves out, likely notes, and lists of ids."""
+    """By their names: the files to open, those that `--views` leaves out, and likely notes."""
     if place.kind == "objects" or len(place.files) == 1:
-        return list(place.files), [], [], []
+        return list(place.files), [], []
     asked, stems = [request.label_name or "", *request.annotation_names], [file.name for file in place.files]
     views = [find_name(view, stems) or view.partition(".")[0] for view in request.views or ()]
     # A name that is no file's is of something within one.
     chooses = views and all(find_name(view, stems) for view in views)
-    files, unasked, doubtful, ids = (list[File]() for _ in range(4))
+    files, unasked, doubtful = (list[File]() for _ in range(3))
     for file in place.files:
         is_labels = names.is_label_file(file.name)
         if find_name(file.name, asked + views):
             files.append(file)
-        elif _lists_ids(file):
-            ids.append(file)
         elif is_labels and request.labels is not None and not request.label_name and file.name[0] not in "yY":
             notes.role("left out", file.origin, remark="--labels")
         elif chooses and not is_labels:
@@ -133,7 +147,7 @@ def _sort_files(place: Place, request: Request, notes: Notes) -> tuple[list[File
             (doubtful if _may_be_note(file.name) else files).append(file)
     if all(names.is_label_file(file.name) for file in files):
         files, doubtful = files + doubtful, []
-    return files, unasked, doubtful, ids
+    return files, unasked, doubtful
 
 
 def _readable(file: File, request: Request, contents: Contents) -> dict[str, Item]:
@@ -215,12 +229,14 @@ def _take_labels(
 
 
 def _holds_labels(name: str, item: Item) -> bool:
-    """Y beside X may be a second view."""
-    if not names.is_label_file(name) or not name.casefold().startswith("y"):
+    """Y beside X, or target beside source, may be a second view."""
+    if not names.is_label_file(name) or not name.casefold().startswith(("y", "target")):
         return names.is_label_file(name)
     if item.table is None:
         return may_be_labels(replace(item.alone("view").entry, name=name))
-    return len(item.table.columns) <= 2 and not np.any(item.table.numbers(-1) % 1 > 0)
+    if name[0] in "yY" and len(item.table.columns) > 2:
+        return False
+    return not np.any(item.table.numbers(-1) % 1 > 0)
 
 
 def _annotations(items: Mapping[str, Item], request: Request, in_memory: bool) -> list[str]:

@@ -55,10 +55,10 @@ def label_candidates(
 
 
 def may_be_labels(entry: Entry) -> bool:
-    """A matrix called Y is a second view, unless it is one-hot or copies of one vector."""
+    """A matrix called Y or target is a second view, unless it is one-hot or copies of one vector."""
     if entry.long_axes != 2 or entry.values.ndim != 2:
         return entry.is_vector
-    if entry.family.casefold() not in ("y", "l", "lab"):
+    if entry.family.casefold() not in ("y", "l", "lab", "target", "targets"):
         return True
     tall = entry.values if entry.shape[0] >= entry.shape[1] else entry.values.T
     if entry.is_text or not isinstance(tall, np.ndarray):

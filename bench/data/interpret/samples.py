@@ -38,12 +38,19 @@ def stacked(files: Mapping[str, list[Entry]], notes: Notes) -> list[Entry]:
 
 
 def _measure_alike(first: list[Entry], second: list[Entry]) -> bool:
-    """Whether two views of one name share most of their features. AnnData's default names say nothing."""
-    views = [
-        {each.name: set(each.columns or ()) for each in own if each.role == "view"} for own in (first, second)
-    ]
-    pairs = [(columns, views[1].get(name, set())) for name, columns in views[0].items() if "0" not in columns]
-    return any(2 * len(one & other) > max(len(one), len(other)) for one, other in pairs)
+    """Whether two views of one name share most of their features."""
+    views = {each.name: each for each in second if each.role == "view"}
+    return any(_are_alike(one, views[one.name]) for one in first if one.role == "view" and one.name in views)
+
+
+def _are_alike(one: Entry, other: Entry) -> bool:
+    own, theirs, cells = set(one.columns or ()), set(other.columns or ()), set(one.ids or ())
+    if "0" in own:
+        # AnnData's default names say nothing, but modalities would share most of their cells.
+        return own == theirs and 2 * len(cells.intersection(other.ids or ())) < min(
+            len(cells), other.shape[0]
+        )
+    return 2 * len(own & theirs) > max(len(own), len(theirs))
 
 
 def _stack(samples: Mapping[str, Entry], notes: Notes) -> Entry:

@@ -43,16 +43,18 @@ FIRST_ID_NAME = re.compile(
 SUMMARY = re.compile(r"(?i)((grand|sub) ?)?(totals?|sum|mean|average|gesamt|summe|totale|totaal)\W*(\(.*\))?")
 
 QUANTITY = re.compile(
-    r"(?P<sign>[-+\u2212(]?)(?P<before>[A-Z]{0,2}[$€£¥￥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|Rs\.?|kr\.?)?"
-    rf"\s*(?P<number>[-+\u2212]?[.,]?[0-9]([0-9.,{SPACES}]*[0-9])?)"
-    r"(?P<gap>\s*)(?P<after>([^\W\d_]|[%‰°″\"$€£¥₹₩₽₺])[^\s()]{0,11}( [^\W\d]{1,6})?)?(?(sign)\)?)"
+    r"(?P<sign>[-+\u2212(]?)(?P<before>[A-Z]{0,2}[$€£¥￥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|Rs\.?|kr\.?"
+    # Any other currency's code, before an amount with cents.
+    r"|[A-Z]{3}(?=.*[.,][0-9]{2}\)?$))?"
+    rf"\s*(?P<number>[-+\u2212]?[.,]?[0-9]([0-9.,{SPACES}]*[0-9])?([eE][-+][0-9]+)?)"
+    r"(?P<gap>\s*)(?P<after>(/?[^\W\d_]|[%‰°″\"$€£¥₹₩₽₺])[^\s()]{0,11}( [^\W\d]{1,6})?)?(?(sign)\)?)"
 )
 UNIT = re.compile(
     r"([kcmµμnd]?(m[23²³]?|g|l|L|s)|[kKMGT][Bb]|[kMG]?(Hz|Wh?|V)|mAh|lbs?|oz|in|ft|mi|min|h|hrs?|yrs?|px|k?cal|mph"
     r"|USD|EUR|GBP|CHF|kr|zł|[%‰$€£¥₹₩₽₺元円]|°[CF]?)(/\w+)?\.?"
 )
 BRACKETED = re.compile(r"(?s)(array\(|tensor\()?(\[.*\](, \w+=.*)?\)?|\(.*\)|\{.*\})")
-AROUND_NUMBERS = re.compile(r"np\.float[0-9]+|array|tensor|dtype=[\w.]+|[,;()\[\]{}]")
+AROUND_NUMBERS = re.compile(r"np\.float[0-9]+|array|tensor|dtype=[\w.]+|[,;|()\[\]{}]")
 
 
 @cache

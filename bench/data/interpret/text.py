@@ -88,6 +88,8 @@ def _splits_at_spaces(lines: list[str]) -> bool:
     return bool(rows) and all(
         len(row) > 1
         and all(not cells.is_word(cell) for cell in row[1:-1])
+        # A comma that is no decimal mark separates, and the spaces lie within a cell.
+        and not any("," in cell and cells.is_word(cell) for cell in (row[0], row[-1]))
         and not row[0].endswith(",")
         and 2 * sum(not cells.is_word(cell) for cell in row) > len(row)
         for row in rows

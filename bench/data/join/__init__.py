@@ -44,7 +44,7 @@ def arrange(parts: Sequence[Part], source: Source) -> tuple[list[Rows], Notes]:
     if len(splits) > 1:
         train, where = splits["train"].views, f"{source.where}: the test data"
         views = {
-            name: aligned(part, train[name].columns, where) if name in train else part
+            name: aligned(part, train[name].columns, train[name].units, where) if name in train else part
             for name, part in splits["test"].views.items()
         }
         splits["test"] = replace(splits["test"], views=views)
@@ -123,6 +123,7 @@ def assemble(chosen: list[Rows], source: Source, earlier: Notes) -> Dataset:
         roles=list(dict.fromkeys(notes.roles)),
         batch=_batch(splits, source),
         layer=request.layer,
+        units={name: part.units for name, part in chosen[0].views.items() if part.units},
     )
     return data.with_splits(splits).with_warnings(notes.warnings)
 

@@ -1,7 +1,7 @@
 """Name, cut, shape and choose the views that were found."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from bench.data.cards.schema import Card, ViewCard
@@ -61,9 +61,16 @@ def _positions(card: ViewCard, part: Features) -> Sequence[int]:
     return matching(patterns, part.columns)
 
 
-def aligned(part: Features, wanted: list[str] | None, where: object) -> Features:
-    """With a table's columns in the order of the wanted names, and no others."""
+def aligned(part: Features, wanted: list[str] | None, units: Mapping[str, str], where: object) -> Features:
+    """With a table's columns in the order of the wanted names, and no others. Nothing is converted."""
     header, name = part.columns, part.view.name
+    for column, unit in part.units.items():
+        known = find_name(column, wanted or [column])
+        if known and units.get(known) != unit:
+            fitted = f"in {units[known]!r}" if known in units else "plain numbers"
+            raise InputError(
+                f"{where}: column {column!r} is in {unit!r}, but the fitted rows are {fitted}; convert it"
+            )
     if not wanted or not header or wanted == header:
         return part
     # pandas' 0, 1, 2 say nothing about what a column is.

@@ -145,8 +145,9 @@ def _folder_places(folder: Path, request: Request, split: str | None, notes: Not
 
 def _data_files(folder: Path, paths: list[Path], request: Request) -> tuple[list[File], dict[Path, str]]:
     """The files to read, and why not the others."""
-    usual = {path for path in paths if path.suffix.lower() in (*FORMATS, *UNREADABLE)}
-    usual = {path for path in usual if not names.is_called(stem_of(path), names.NO_DATA)}
+    texts = [path for path in paths if path.suffix.lower() in ("", ".txt")]
+    notes = [path for path in texts if names.is_called(path.stem, names.NO_DATA)]
+    usual = {path for path in paths if path.suffix.lower() in (*FORMATS, *UNREADABLE) and path not in notes}
     # Files without an extension count if there is nothing else but labels.
     bare = all("label" in path.name.casefold() for path in usual) and not any(map(Path.is_dir, paths))
     matrices = [path for path in paths if MATRIX.search(path.name)]
@@ -164,13 +165,13 @@ def _data_files(folder: Path, paths: list[Path], request: Request) -> tuple[list
             files.append(File("", matrix))
         elif path.is_dir() and suffix != ".zarr":
             reasons[path] = "a folder"
-        elif names.find_name(name, request.views or ()) and (path in usual or suffix in ("", ".txt")):
+        elif names.find_name(name, request.views or ()) and (path in usual or path in texts):
             files.append(File(name, path))
         elif (has_outputs and is_output(path)) or (has_results and path.name == "format.json"):
             reasons[path] = "an output of multiview-bench"
         elif cells and not names.describes_rows(name):
             reasons[path] = f"{cells.name} holds the cells"
-        elif names.is_called(name, names.NO_DATA):
+        elif path in notes:
             reasons[path] = "a note"
         elif path in usual or path in matrices or (bare and not suffix):
             files.append(File(name, path))

@@ -44,6 +44,8 @@ def preparation_arrays(data: Dataset) -> dict[str, np.ndarray]:
     for position, view in enumerate(data.train.views):
         if view.name in data.encodings:
             arrays[f"encoding.{position}"] = np.array(data.encodings[view.name].model_dump_json())
+        if view.name in data.units:
+            arrays[f"units.{position}"] = np.array(list(data.units[view.name].items()))
         # New rows of a table may have gaps though these had none. Of a large one, a sample will do.
         if not data.empty_cells and data.view_facts[position].columns:
             arrays[f"medians.{position}"] = medians(

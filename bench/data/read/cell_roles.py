@@ -17,6 +17,7 @@ def _words(pattern: str) -> re.Pattern[str]:
 TAGS = _words(r"hash(tag|ing)?|hto|cmo|multiplexing|multi_?seq|sample_?tag|crispr|guide|s?grna")
 BOOKKEEPING = _words(
     r"spatial|position|coord(inate)?|location|centroid|xyz?|covariate|batch|donor|design|qc|meta(data)?|label"
+    r"|sample|one_?hot"
 )
 PLOTS = re.compile(r"(?i)umap|tsne|draw_graph")
 REDUCTIONS = _words(r"pca?|ica|svd|lsi|nmf|diffmap|phate|harmony|scanorama|scvi|scanvi|totalvi|mofa|latent")
