@@ -10,6 +10,7 @@ import bench
 from bench.cli import main
 from bench.store.folder import Store
 from bench.store.migrations import prepare_for_runs
+from methods.catalogue import catalogue
 from tests.test_store import contents
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -115,3 +116,15 @@ def test_a_run_whose_one_column_view_was_cut_to_its_sign_is_not_reused(results):
     prepare_for_runs(store, [run.id])
 
     assert not store.arrays(run.id)
+
+
+def test_an_upgrade_leaves_the_runs_in_the_tables_until_they_are_repeated(release_02):
+    store = Store(release_02)
+    old = next(run for run in store.records() if run.method == "concord")
+
+    def shown():
+        return bench.table(release_02, "acc", methods="concord", datasets=old.dataset)
+
+    assert shown()["mean"].tolist() == [old.acc] and "stale" in shown()["method"][0]
+    store.put(old.model_copy(update={"revision": str(catalogue()["concord"].info.revision), "acc": 0.25}))
+    assert shown()["mean"].tolist() == [0.25]

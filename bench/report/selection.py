@@ -63,7 +63,7 @@ class Selection:
         placings: dict[str, Placing] = {}
         if suite:
             records, placings, n_others = of_suite(records, suite, any_method=bool(query.methods))
-        current, old, stale_notes = by_revision(records, query.stale)
+        current, old, stale_notes = by_revision(records, query.stale, results.predates_upgrade)
         records = [*current, *old]
         if suite:
             notes += suite_notes(suite, records, n_others, bool(query.methods), bool(query.datasets))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from bench import __version__
 from bench.errors import InputError, unknown
 from bench.locations import REFERENCE
 from bench.store.folder import Store
@@ -16,11 +17,11 @@ Folders = Path | str | Sequence[Path | str]
 
 
 def choose_records(
-    results: Folders, methods: Names = None, datasets: Names = None, stale: bool = False, outlive: bool = True
+    results: Folders, methods: Names = None, datasets: Names = None, stale: bool = False
 ) -> tuple[list[Record], list[str]]:
     """The runs that `--methods`, `--datasets` and `--stale` ask for, and notes on those left out."""
     records, notes = Results(results).matching(methods, datasets, every_content=stale)
-    current, old, more = by_revision(records, stale, outlive)
+    current, old, more = by_revision(records, stale, outlives=lambda run: True)
     return [*current, *old], [*notes, *more]
 
 
@@ -47,6 +48,11 @@ class Results:
             [request for store in stores.values() for request in store.requests()],
             lasting={record.data_digest for record, _, own in found if not own},
         )
+
+    def predates_upgrade(self, run: Record) -> bool:
+        """Whether it is the user's run of a built-in method, made by another release."""
+        own = run.method_file is None and run.id not in self.shipped
+        return own and run.versions.get("bench", __version__) != __version__
 
     def matching(
         self,
@@ -78,17 +84,17 @@ def _open(folder: str) -> Store:
 
 
 def by_revision(
-    records: Sequence[Record], stale: bool, outlive: bool = False
+    records: Sequence[Record], stale: bool, outlives: Callable[[Record], bool]
 ) -> tuple[list[Record], list[Record], list[str]]:
     """The current runs, the stale ones to keep, and notes.
 
-    With `outlive`, runs of an earlier revision stay until their method has been run again.
+    A stale run that `outlives` its revision stays until its method has been run again on its data.
     """
     current, old = split_stale(records)
     if stale:
         note = f"Rows marked stale come from another revision of their method: {_methods(old)}."
         return current, old, [note] if old else []
-    kept, notes = not_superseded(old, current) if outlive else [], []
+    kept, notes = not_superseded(filter(outlives, old), current), []
     if kept:
         notes.append(
             f"The runs of {_methods(kept)} are of an earlier revision; a new run may give other clusters."
