@@ -61,7 +61,7 @@ def find_method(reference: Any, *, installed_only: bool = False) -> FoundMethod:
         raise unknown("method", reference, [*catalogue(), *registered()])
     if home.endswith(".py"):
         home = str(Path(home).expanduser().resolve())
-    module, brought = imported(home)
+    module, brought = imported(home, installed_only)
     offered = dict(inspect.getmembers(module, lambda x: inspect.isclass(x) or inspect.isfunction(x)))
     if name not in offered:
         raise unknown(f"class or function of {home}", name, offered)

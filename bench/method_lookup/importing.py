@@ -22,10 +22,11 @@ class _LentFolder(str):
     """A method's folder. It stays on `sys.path` until the next is loaded, since `fit` may import too."""
 
 
-def imported(home: str) -> tuple[ModuleType, set[str]]:
+def imported(home: str, installed_only: bool = False) -> tuple[ModuleType, set[str]]:
     """The module of a `.py` path or a dotted name, and the names of the modules that it brought in."""
     folder = Path(home).parent if home.endswith(".py") else Path.cwd()
-    _lend(folder)
+    # A namespace package, such as `methods`, would otherwise gain the working folder's files.
+    _lend(None if installed_only else folder)
     before = set(sys.modules)
     # Cached bytecode goes by size and whole seconds, and so can miss an edit.
     cached, sys.dont_write_bytecode = sys.dont_write_bytecode, True
@@ -59,13 +60,14 @@ def search_path() -> list[str]:
     return [folder for folder in sys.path if not isinstance(folder, _LentFolder)]
 
 
-def _lend(folder: Path) -> None:
+def _lend(folder: Path | None) -> None:
     for name in _lent_modules:
         sys.modules.pop(name, None)
     sys.path[:] = search_path()
-    # A file in a user's own `methods/` imports its neighbours from that package.
-    folders = [folder, folder.parent] if folder.name == "methods" else [folder]
-    sys.path += [_LentFolder(path) for path in folders]
+    if folder:
+        # A file in a user's own `methods/` imports its neighbours from that package.
+        folders = [folder, folder.parent] if folder.name == "methods" else [folder]
+        sys.path += [_LentFolder(path) for path in folders]
     importlib.invalidate_caches()
 
 

@@ -341,3 +341,17 @@ def test_the_script_works_beside_a_users_bench_and_methods_and_a_reused_grid_imp
     assert imported("-P", "-c", "import sys; from bench.cli import main; sys.exit(main())") == {"mlflow"}
     (project / "bench.py").unlink()
     assert imported("-m", "bench") == set()
+
+
+def test_an_installed_namespace_package_does_not_gain_the_working_folders_files(tmp_path, monkeypatch):
+    installed, received = tmp_path / "site-packages", tmp_path / "received"
+    for folder in (installed, received):
+        (folder / "shared_names").mkdir(parents=True)
+    (received / "shared_names" / "theirs.py").write_text("open('was run', 'w').close()")
+    monkeypatch.syspath_prepend(installed)
+    monkeypatch.setattr("site.getsitepackages", lambda: [str(installed)])
+    monkeypatch.chdir(received)
+
+    with pytest.raises(bench.InputError, match="cannot import"):
+        find_method("shared_names.theirs:Theirs", installed_only=True)
+    assert not (received / "was run").exists()
