@@ -3,6 +3,7 @@
 import pytest
 
 from bench.locations import REFERENCE
+from bench.store.commands import repeat_command
 from bench.store.folder import Store
 from bench.store.merging import merge
 from bench.store.sharing import shareable, without_paths
@@ -18,6 +19,7 @@ def leaky(home="/home/alice/work", **fields):
         "method_modules": [f"{home}/losses.py"],
         "method_code": {"../../alice/losses.py": "0"},
         "overrides": {"weights": f"{home}/w.pt", "init": [[93.25, 1.0]], "steps": 3},
+        "data_options": {"labels": [f"{home}/y.csv"], "annotations": ["alice/m.csv", "mg/l"]},
         "data_note": f"Read from '{home}/cohort.csv'.",
         "data_warnings": [f"{home}/a.csv repeats the labels"],
         "warnings": [f"odd row {ROW}", "collapsed: one cluster holds 95% of the rows"],
@@ -42,7 +44,19 @@ def test_nothing_private_is_left_and_the_rest_is(home):
     assert shared.warnings[1] == "collapsed: one cluster holds 95% of the rows"
     assert (shared.details, shared.settings["steps"]) == ({"rounds": 4}, 3)
     assert shared.data_warnings == [".../a.csv repeats the labels"]
+    assert "--labels=.../y.csv --annotations=.../m.csv,mg/l" in repeat_command(shared)
     assert shareable(shared) == shared
+
+
+def test_a_command_says_when_it_may_lack_the_options_that_read_the_data():
+    assert "# add any options" in repeat_command(record())
+    assert "#" not in repeat_command(record(data_options={}))
+
+
+def test_the_warning_of_a_batch_is_shared_for_a_users_method_too():
+    warning = "the clusters follow 'site' (Cramér's V 0.91); if that is not so, take it out with --batch site"
+
+    assert shareable(leaky(warnings=[warning])).warnings == [warning]
 
 
 def test_a_built_in_method_keeps_its_messages_but_not_those_of_an_error():

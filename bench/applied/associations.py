@@ -30,15 +30,7 @@ SIMULATIONS, MOST_SIMULATED_CELLS = 2000, 2000
 
 def descriptions(data: Dataset) -> pd.DataFrame:
     """All that the scored rows' clusters are tested against, as categories or numbers."""
-    split = data.scored
-    given = {} if split.annotations is None else split.annotations
-    columns = {str(name): _typed(str(name), values.reset_index(drop=True)) for name, values in given.items()}
-    # A MuData gives a modality's column twice, as `batch` and as `rna:batch`.
-    columns = {
-        name: values
-        for name, values in columns.items()
-        if ":" not in name or not values.equals(columns.get(name.partition(":")[2]))
-    }
+    split, columns = data.scored, _annotations(data)
     if split.labels is not None:
         classes = pd.Series(split.labels).map(dict(enumerate(data.class_names)))
         columns.setdefault("labels", classes.astype("category"))
@@ -55,6 +47,17 @@ def descriptions(data: Dataset) -> pd.DataFrame:
     return pd.DataFrame(
         {name: values for name, values in columns.items() if _can_be_tested(values)}, range(len(split))
     )
+
+
+def _annotations(data: Dataset) -> dict[str, pd.Series]:
+    given = {} if data.scored.annotations is None else data.scored.annotations
+    columns = {str(name): _typed(str(name), values.reset_index(drop=True)) for name, values in given.items()}
+    # A MuData gives a modality's column twice, as `batch` and as `rna:batch`.
+    return {
+        name: values
+        for name, values in columns.items()
+        if ":" not in name or not values.equals(columns.get(name.partition(":")[2]))
+    }
 
 
 def associations(
@@ -88,6 +91,16 @@ def confounding(data: Dataset, clusters: np.ndarray) -> list[str]:
         f"the clusters follow {name!r} ({EFFECTS[test]} {effect:.2f}); {remedies[name]}"
         for name, test, effect, _ in strong.itertuples(index=False)
     ]
+
+
+def possible_batches(data: Dataset, clusters: np.ndarray) -> list[str]:
+    """Categories that the clusters follow, whose names do not tell if they are a batch or what is sought."""
+    unknown = {
+        name: values
+        for name, values in _annotations(data).items()
+        if values.dtype == "category" and _can_be_tested(values) and not _remedy(data, name, values)
+    }
+    return followed(associations(pd.DataFrame(unknown), clusters))["annotation"].tolist() if unknown else []
 
 
 def _remedy(data: Dataset, name: str, values: pd.Series) -> str | None:

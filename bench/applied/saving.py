@@ -14,6 +14,7 @@ from bench.applied.maps import plane
 from bench.applied.model import not_inductive
 from bench.applied.page import page
 from bench.data.annotated import check_annotated, write_annotated
+from bench.data.formats import FORMATS
 from bench.errors import InputError
 from bench.heartbeat import working
 from bench.outputs import check_outputs, write_output
@@ -35,6 +36,8 @@ def check_destination(path: Path, source: Any) -> None:
         check_outputs([path])
     elif path.is_file():
         raise InputError(f"{path} is a file, but the output is a folder; choose another --output")
+    elif path.suffix.lower() in (*FORMATS, ".html") and not path.is_dir():
+        raise InputError(f"{path} cannot be written; name a folder, or a .csv, .npz, .h5ad or .h5mu file")
     else:
         check_outputs([path / name for name in (*TABLES, MODEL, PAGE)])
 
@@ -54,8 +57,8 @@ def save(found: "Clusters", path: Path, refit_count: int) -> None:
 def _save_folder(found: "Clusters", folder: Path, refit_count: int) -> None:
     """The page comes last, so that nothing else is lost if its refits are stopped."""
     method, markers, table = found.fit.method.info, found.markers, found.table
-    # An earlier fit's page or model would pass for this one's.
-    for name in (MODEL, PAGE):
+    # An earlier fit's files would pass for this one's.
+    for name in (*TABLES, MODEL, PAGE):
         (folder / name).unlink(missing_ok=True)
     if method.inductive:
         found.model.save(folder / MODEL)

@@ -60,9 +60,11 @@ def chosen_runs(
     records, notes = choose_records(results, methods, datasets, stale)
     for note in notes:
         log.warning("%s", note)
+    reasons = [f"{run.method} on {run.dataset}, {run.status}: {run.reason}" for run in records if run.reason]
     records = [record for record in records if record.status == "ok" and record.row_order == "shuffled"]
     if not records:
-        raise InputError(f"{results} holds no finished run of these methods and data sets")
+        lack = f"{results} holds no finished run of these methods and data sets"
+        raise InputError(f"{lack} ({reasons[0]})" if reasons else lack)
     for flag, field, wanted in (("--seed", "seed", seed), ("--clusters", "n_clusters", clusters)):
         present = sorted({getattr(record, field) for record in records})
         if wanted not in (None, *present):

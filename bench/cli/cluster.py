@@ -52,5 +52,19 @@ def main(args: argparse.Namespace) -> int:
     lines = [found.summary, *found.explanation.account(found.data.train.ids)]
     if tested:
         lines += ["", "The clusters go with these; if one is a batch, take it out with --batch:", *tested[:5]]
+    lines += _about_alternatives(len(found.alternatives), output)
     show([*lines, "", f"Open {output / 'index.html'}" if output.is_dir() else f"Wrote {output}"])
     return 0
+
+
+def _about_alternatives(count: int, output: Path) -> list[str]:
+    if not count:
+        return []
+    columns = ", ".join(f"alternative_{number + 1}" for number in range(count))
+    if output.is_dir():
+        where = f"see {columns} in {output / 'clusters.csv'}, and their markers on the page"
+    elif output.suffix.lower() == ".csv":
+        where = f"see {columns} in {output}"
+    else:
+        where = "a folder as --output gets them"
+    return ["", f"The data also supports {count} other grouping{'s' if count > 1 else ''}; {where}."]

@@ -1,5 +1,7 @@
 """The progress bar on a terminal, and a line a run wherever standard error goes."""
 
+import logging
+import shlex
 import sys
 import time
 from pathlib import Path
@@ -9,6 +11,8 @@ from tqdm import tqdm
 
 from bench.heartbeat import SILENCE_SECONDS
 from bench.store.record import Record, RunSpec, settings_text
+
+log = logging.getLogger(__name__)
 
 
 class Progress:
@@ -21,12 +25,16 @@ class Progress:
         self._started = self._said_at = time.monotonic()
         self._under_way: dict[str, str] = {}
         """By a run's description, the latest news of it."""
+        self._followed: dict[tuple[str, str], None] = {}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
         self.bar.close()
+        for dataset, name in self._followed:
+            remedy = f"if that is a batch, take it out with --batch {shlex.quote(name)}"
+            log.warning("%s: clusters follow %r; %s", dataset, name, remedy)
 
     def running(self, spec: RunSpec, news: str) -> None:
         self._under_way[describe(spec)] = f": {news}" if news else ""
@@ -45,6 +53,7 @@ class Progress:
         self.done += 1
         self.bar.update()
         self._under_way.pop(describe(record), None)
+        self._followed |= {(record.dataset, name): None for name in record.follows}
         if record.status != "ok":
             outcome = f"{record.status}: {record.reason}"
             if log_file and record.status != "skipped":

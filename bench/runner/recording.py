@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bench.applied.associations import confounding
+from bench.applied.associations import confounding, possible_batches
 from bench.applied.profiles import profile
 from bench.data.dataset import Dataset
 from bench.mapped_files import changed_file
@@ -58,6 +58,7 @@ class Scorer:
             "cluster_sizes": np.bincount(assignments, minlength=run.spec.n_clusters).tolist(),
             "snapshots": snapshots,
             "warnings": outcome.fields["warnings"] + confounding(run.dataset, assignments),
+            "follows": possible_batches(run.dataset, assignments),
         }
 
 

@@ -15,6 +15,8 @@ from bench.store.folder import Store
 from bench.store.record import Record
 from methods.base import Declined
 
+NO_GROUPS = "--clusters auto found no groups in the data; give --clusters K"
+
 
 class Decision(NamedTuple):
     action: Literal["run", "reuse", "skip"]
@@ -57,7 +59,7 @@ def decide(run: Run, store: Store, resources: Resources) -> Decision:
             return Decision("run", "its model was not saved", earlier)
         return Decision("reuse", "finished earlier", earlier)
     if run.spec.n_clusters == 1:
-        return Decision("skip", "--clusters auto found no groups in the data; give a number", earlier)
+        return Decision("skip", NO_GROUPS, earlier)
     # A Dask worker's memory is known only there.
     memory = resources.max_memory or (None if resources.scheduler else memory_limit())
     try:

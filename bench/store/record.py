@@ -149,6 +149,8 @@ class RunSpec(Identity):
     dataset: str
     split: str | None = None
     views: list[str]
+    data_options: dict[str, list[str]] | None = None
+    """The options that read the data, with their values as typed. None where they are not known."""
     data_note: str = ""
     n_samples: int
     """Rows scored."""
@@ -179,6 +181,8 @@ class Record(RunSpec):
     warnings: list[str] = []
     data_warnings: list[str] = []
     """What in the data could flatter or spoil the result."""
+    follows: list[str] = []
+    """Annotations that the clusters follow, and that may be a batch or what the user is looking for."""
     log: str = ""
     """The end of what a run that was not `ok` printed, with its traceback."""
 

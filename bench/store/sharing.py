@@ -1,6 +1,7 @@
 """What may leave a results folder: a record with no path, user name, row of data or print in it."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -17,14 +18,16 @@ _WHOLE_PATH = re.compile(rf"{_ROOT}|.*[\\/].*[\\/]")
 _OUR_WORDS = re.compile(
     r"(not tried, as seed \d+ was )?not finished after \S+ s|used more than [\d.]+ \w+"
     r"|(RuntimeError: )?the \w+ (exited with status -?\d+|was killed by SIG\w+|wrote no labels)"
-    r"|ValueError: malformed labels|--clusters auto found no groups in the data"
+    r"|ValueError: malformed labels|--clusters auto found no groups in the data; give --clusters K"
     r"|[\w.-]+ has changed since it was read|the code of \w+ is not what the grid began with"
     r"|needs about [\d.]+ \w+( of memory)? for [\d,]+ rows; the limit is [\d.]+ \w+"
     r"|(needs|takes) at \w+ \d+ views, got \d+"
     r"|found \d+ clusters, not the \d+ asked for|collapsed: one cluster holds \d+% of the rows"
     r"|\d+ of \d+ clusters are tiny; the data may have fewer clusters"
+    r"|the clusters follow '.*' \([^()]* [\d.]+\); .*(--batch|--scaling|--rows).*"
     r"|(\w*(Error|Exception)|Diverged)\b"
 )
+_FILE_OPTIONS = ("labels", "mask", "annotations", "prompts")
 _PLACE = re.compile(r" \([\w./-]+\.py:\d+, in [\w<>]+\)$")
 
 
@@ -43,6 +46,7 @@ def shareable(record: Record) -> Record:
         "overrides": _setting(record.overrides),
         "method_reference": file_name(home) + colon + name,
         "method_file": record.method_file and file_name(record.method_file),
+        "data_options": shown_options(record, file_name),
         "method_modules": [],
         "method_code": {},
     }
@@ -54,6 +58,18 @@ def shareable(record: Record) -> Record:
             key: value for key, value in fields["details"].items() if isinstance(value, int | float)
         }
     return record.model_copy(update=fields)
+
+
+def shown_options(record: Record, shown: Callable[[str], str]) -> dict[str, list[str]] | None:
+    """Its data options, with each file as `shown`. A pattern's slashes are no path."""
+
+    def value(option: str, text: str) -> str:
+        if option in _FILE_OPTIONS and PureWindowsPath(text).suffix:
+            return shown(text)
+        return text if option == "id_pattern" else _in_prose(text)
+
+    options = record.data_options
+    return options and {name: [value(name, text) for text in texts] for name, texts in options.items()}
 
 
 def without_paths(text: str) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 import textwrap
 from pathlib import Path
 from typing import Any
@@ -12,13 +11,13 @@ from mlflow.entities import Dataset, DatasetInput, Metric, Param
 from bench.store.commands import export_command, repeat_command
 from bench.store.folder import Arrays
 from bench.store.record import METRICS, Record, RunSpec, settings_text
-from bench.store.sharing import file_name, shareable
+from bench.store.sharing import file_name, shareable, shown_options
 
 FINAL_STATE = {"ok": "FINISHED", "skipped": "FINISHED", "failed": "FAILED"}
 """MLflow has no state for a skip; the name and the tag `status` tell. The other statuses are KILLED."""
 VALUE_LENGTH = 5000
 _ABOUT_THE_DATA = ("majority_floor", "n_scored", "incomplete_rows", "absent_cells")
-_NOT_PARAMS = {"settings", "overrides", "data_note", "method_modules", "method_code"}
+_NOT_PARAMS = {"settings", "overrides", "data_note", "data_options", "method_modules", "method_code"}
 _TAGS = {"method", "dataset", "status", "reason", "data_warnings", "data_note", "cluster_sizes"}
 _TAGS |= {"device", "threads", "start_method", "hardware"}
 
@@ -71,20 +70,17 @@ def dataset(record: Record) -> DatasetInput:
 
 def description(record: Record, source: str, results: Path, local: bool) -> str:
     """The commands that repeat and export the run, in Markdown."""
-    shown = shareable(record)
+    options = shown_options(record, lambda file: _as_typed(file, local))
+    shown = shareable(record).model_copy(update={"data_options": options})
     if record.method_file and record.method_reference.startswith(record.method_file):
         reference = record.method_reference.replace(record.method_file, _as_typed(record.method_file, local))
         shown = shown.model_copy(update={"method_reference": reference})
     data = _as_typed(source, local)
     data = f".../{record.dataset}" if data == "..." else data
-    where = f" --results {shlex.quote(_as_typed(str(results), local))}"
-    commands = [f"{repeat_command(shown, data)} --force", export_command(shown)]
-    return "\n\n".join(
-        f"{title}:\n\n{textwrap.indent(command + where, '    ')}"
-        for title, command in zip(
-            ["Repeat this run (add any options that read its data)", "Export it"], commands
-        )
-    )[:VALUE_LENGTH]
+    where = "--results", _as_typed(str(results), local)
+    repeat, export = repeat_command(shown, data, "--force", *where), export_command(shown, *where)
+    repeat, export = (textwrap.indent(command, "    ") for command in (repeat, export))
+    return f"Repeat this run:\n\n{repeat}\n\nExport it:\n\n{export}"[:VALUE_LENGTH]
 
 
 def _as_typed(path: str, local: bool) -> str:

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ import bench
 from bench.applied import maps
 from bench.applied.csv_files import csv_text
 from bench.cli import main
+from bench.outputs import write_output
 from methods.base import Clustering, Info, Method
 from methods.estimator import ConcordClustering, MultiviewClustering
 
@@ -32,6 +34,16 @@ Path(__file__).with_name("was run").touch()
 
 class Ours(ConcatKMeans):
     info = Info(name="ours", source="a test", inductive=True)
+"""
+TWO_WAYS = """
+import numpy as np
+from methods.base import Clustering, Info, Method
+
+class Two(Method):
+    info = Info(name="two", source="a test")
+
+    def fit(self, task, context):
+        return Clustering(task.views[0][:].argmax(axis=1), alternatives=[np.arange(task.n_samples) % 2])
 """
 
 
@@ -234,3 +246,48 @@ assert not heavy, heavy
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, env=environment)
 
     assert done.returncode == 0, done.stderr
+
+
+def test_run_names_the_remedy_for_a_batch_of_any_name_without_marking_the_result(command):
+    table = {"flow wave": np.array([*"xyz"])[GROUPS], "hand": np.array([*"lr"])[np.arange(N) // 30]}
+    pd.DataFrame(table, IDS).to_csv("about.csv", index_label="id")
+    grid = "--methods", "kmeans_concat", "--datasets", "cohort", "--clusters", 3, "--seeds", 2
+
+    status, out, err = command("run", *grid, "--annotations", "about.csv", "--debug")
+
+    assert status == 0 and err.count("--batch 'flow wave'") == 1 and "--batch hand" not in err
+    assert "warning" not in out
+
+
+def test_run_skips_data_without_groups_and_export_says_why(command, monkeypatch):
+    monkeypatch.setattr("methods.cluster_count.estimate_clusters", lambda *_: [(1, 0.2), (4, 0.1)])
+    monkeypatch.setattr("bench.tracking.mirrors._try", lambda *_, **__: None)
+    grid = "--methods", "kmeans_concat", "--datasets", "cohort", "--clusters", "auto", "--seeds", 1
+
+    for flags in ([], ["--debug"]):
+        assert "1 skipped" in command("run", *grid, *flags)[2]
+    status, _, err = command("export")
+    assert status == 2 and "no groups in the data; give --clusters K" in err
+
+
+def test_the_terminal_tells_of_alternatives(command):
+    Path("two.py").write_text(TWO_WAYS)
+
+    out = command("cluster", "cohort", "--method", "two.py:Two", "--clusters", 3, "--output", "a.csv")[1]
+
+    assert "1 other grouping" in out and "alternative_1 in a.csv" in out
+
+
+def test_a_file_that_cannot_be_written_does_not_become_a_folder(command):
+    status, _, err = command("cluster", "cohort", "--output", "clusters.XLSX")
+
+    assert status == 2 and ".csv" in err and not Path("clusters.XLSX").exists()
+
+
+def test_a_stopped_save_leaves_nothing_of_an_earlier_fit(command, monkeypatch):
+    Path("out").mkdir()
+    write_output(Path("out/clusters.csv"), "of an earlier fit")
+    monkeypatch.setattr("bench.applied.saving.plane", Mock(side_effect=KeyboardInterrupt))
+
+    assert command("cluster", "cohort", *QUICK, "--output", "out")[0] == 130
+    assert Path("out/model.npz").exists() and not Path("out/clusters.csv").exists()

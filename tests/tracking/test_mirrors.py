@@ -227,7 +227,7 @@ def test_the_commands_of_a_runs_page_repeat_and_export_it(tmp_path, monkeypatch,
     shutil.copytree(Path(__file__).parents[1] / "fixtures" / "format-1-data", "my data")
     shutil.copy(Path(__file__).parents[1] / "fixtures" / "release-0.2-data" / "ours.py", ".")
     options = {"clusters": 3, "seeds": 1, "views": ["left"], "settings": {"ours.column": 1}, "threads": 1}
-    bench.run("ours.py:Ours", "my data", results="out", **options)
+    bench.run("ours.py:Ours", "my data", results="out", labels="none", scaling="minmax", **options)
     (first,) = Store("out").records()
     lines = folder_runs(tmp_path / "out")[0].data.tags["mlflow.note.content"].splitlines()
     repeat, export = (shlex.split(line)[1:] for line in lines if line.startswith("    "))

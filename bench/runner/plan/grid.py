@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from bench.corruptions import Asked, corruptions_named, kind_and_amount
 from bench.data.dataset import Dataset
 from bench.data.loading import load
+from bench.data.request import Request
 from bench.errors import InputError, MissingData
 from bench.heartbeat import working
 from bench.mapped_files import changed_file
@@ -102,21 +103,22 @@ def plan(grid: Grid, results: Path | str | None = None) -> Plan:
         log.info("%s", suite.note)
     # Data comes before the methods: bad input is then refused without waiting for torch.
     data, missing = _load_data(grid, suite)
-    for (dataset, _), asked in product(data, filter(None, corruptions)):
-        check_corruptible(dataset, asked)
+    for loaded, asked in product(data, filter(None, corruptions)):
+        check_corruptible(loaded.dataset, asked)
     chosen = variants(requested, grid.settings, grid.vary, grid.effort or suite.effort)
     if grid.trials:
         chosen = _trials(chosen, grid.trials)
     about_code = _about_code({variant.found for variant in chosen}, results)
     orders: list[RowOrder] = ["shuffled", "file"] if grid.audit_order else ["shuffled"]
     runs: dict[tuple[str, str], Run] = {}
-    for (dataset, counts), corruption, variant in product(data, corruptions, chosen):
+    for (dataset, counts, options), corruption, variant in product(data, corruptions, chosen):
         tuned = preset.get(variant.name, {}).get(dataset.name, {})
         method = variant.build(tuned)
         shared = {
             **about_code[variant.found],
             **_about_method(variant, method, dataset),
             **_about_data(dataset, corruption),
+            "data_options": options,
             "preset": str(preset_name) if tuned else None,
             "precision": grid.precision,
         }
@@ -185,34 +187,52 @@ def _slowness(run: Run) -> str | None:
     )
 
 
-def _load_data(
-    grid: Grid, suite: Suite
-) -> tuple[list[tuple[Dataset, list[ClusterCount]]], list[tuple[str, str]]]:
+class _Loaded(NamedTuple):
+    dataset: Dataset
+    counts: list[ClusterCount]
+    options: dict[str, list[str]] | None
+
+
+def _load_data(grid: Grid, suite: Suite) -> tuple[list[_Loaded], list[tuple[str, str]]]:
     asked = {name: value for name, value in grid.data_options.items() if value is not None}
     data, missing = [], []
 
-    def add(dataset: Dataset, clusters: Clusters | list[int]) -> None:
+    def add(source: Any, options: Mapping[str, Any], clusters: Clusters | list[int]) -> None:
+        dataset = load(source, **options)
         changed_file(view for split in dataset.splits for view in split.views)  # From here on it is watched.
         values: Sequence[Clusters] = clusters if isinstance(clusters, list) else [clusters]
-        data.append((dataset, [ClusterCount(dataset, k, len(values) > 1) for k in values]))
+        counts = [ClusterCount(dataset, k, len(values) > 1) for k in values]
+        data.append(_Loaded(dataset, counts, None if source is dataset else _as_typed(options)))
         for warning in dataset.warnings:
             log.warning("%s: %s", dataset.name, warning)
 
     for entry in _suite_entries(grid, suite):
         options = entry.model_dump(exclude={"name", "clusters"}, exclude_none=True)
         try:
-            add(
-                load(entry.name, **options | asked),
-                entry.clusters if grid.clusters is None else grid.clusters,
-            )
+            add(entry.name, options | asked, entry.clusters if grid.clusters is None else grid.clusters)
         except MissingData as error:
             log.warning("Going on without %s: %s", entry.name, error)
             missing.append((entry.name, str(error)))
     if missing and not data:
         raise InputError(f"no data of suite {grid.suite} is on this machine; see above, and --data-dir")
     for source in () if grid.suite else grid.datasets:
-        add(load(source, **asked), grid.clusters)
+        add(source, asked, grid.clusters)
     return data, missing
+
+
+def _as_typed(options: Mapping[str, Any]) -> dict[str, list[str]]:
+    """`...` stands for an object in memory. The options that only say where things are do not count."""
+    given = {name: value for name, value in options.items() if name not in ("name", "data_dir", "device")}
+    request = Request.of(given)
+    typed: dict[str, list[str]] = {}
+    for name in given:
+        value = getattr(request, name)
+        if isinstance(value, bool):
+            typed |= {name: []} if value else {}
+            continue
+        values = value if name != "labels" and isinstance(value, list | tuple) else [value]
+        typed[name] = [str(each) if isinstance(each, str | int | Path) else "..." for each in values]
+    return typed
 
 
 def _suite_entries(grid: Grid, suite: Suite) -> list[DataEntry]:

@@ -13,7 +13,7 @@ from bench.runner.process.job import Outcome
 from bench.runner.process.resources import Resources
 from bench.runner.progress import Progress
 from bench.runner.recording import Scorer
-from bench.runner.results import Result, job_of
+from bench.runner.results import NO_GROUPS, Result, job_of
 
 
 def debug(runs: Sequence[Run], resources: Resources, on_result: Callable[[Result], None]) -> list[Result]:
@@ -29,6 +29,8 @@ def debug(runs: Sequence[Run], resources: Resources, on_result: Callable[[Result
 
 
 def _outcome(run: Run, resources: Resources) -> Outcome:
+    if run.spec.n_clusters == 1:
+        return Outcome("skipped", NO_GROUPS)
     tasks = tasks_of(run.given.data, run.spec.n_clusters, run.spec.uses_class_names)
     try:
         # Found again, since what it imports while it fits must come from its own folder.
