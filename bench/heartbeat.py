@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 SILENCE_SECONDS = 4.0
+WAKE_SECONDS = 0.2
+"""On Windows, Ctrl-C does not end a wait without a limit."""
 log = logging.getLogger(__name__)
 _under_way: list[str] = []
 

@@ -22,9 +22,9 @@ from bench.data.annotated import annotate
 from bench.data.dataset import Dataset
 from bench.data.loading import load
 from bench.errors import InputError
+from bench.grouping import listed
 from bench.heartbeat import working
 from bench.method_lookup import configured, find_method
-from bench.store.selection import listed
 from methods.base import Context
 from methods.model import Fit
 from methods.parts.joint_components import JointComponents

@@ -30,6 +30,7 @@ from methods.model import Fit, FittedModel
 from methods.parts.cluster_means import Centres
 
 FORMAT = 1
+MODEL = "model.npz"
 HEADER = "multiview_bench_model"
 HOLDS_DATA = "holds data (statistics and, for some methods, rows); share it only as you would the data"
 log = logging.getLogger(__name__)
@@ -138,7 +139,7 @@ def load_model(path: Path | str, method: Any = None) -> Model:
     components, and one whose absent views were filled has a sample of the rows.
 
     Args:
-        path: The file, such as `clusters/model.npz`.
+        path: The file, such as `clusters/model.npz`, or its folder.
         method: For a method of your own that is not installed, its class or `file.py:Class`.
 
     Returns:
@@ -151,8 +152,10 @@ def load_model(path: Path | str, method: Any = None) -> Model:
         >>> bool(bench.load_model("model.npz").predict(np.array([[2.0]]))[0] == found.labels[0])
         True
     """
+    path = Path(path).expanduser()
+    path = path / MODEL if path.is_dir() else path
     try:
-        with np.load(Path(path).expanduser(), allow_pickle=False) as archive:
+        with np.load(path, allow_pickle=False) as archive:
             arrays = dict(archive)
         header, centres = Header.model_validate_json(arrays[HEADER].tobytes()), Centres.stored_in(arrays)
     except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:

@@ -12,12 +12,12 @@ from bench.applied.model import Model, load_model, not_inductive, stored_method
 from bench.applied.stored import NamedRun, chosen_runs
 from bench.data.dataset import Split
 from bench.errors import InputError
+from bench.grouping import listed
 from bench.locations import DEFAULT_RESULTS
 from bench.method_lookup import find_method
 from bench.store.folder import Store
 from bench.store.migrations import with_profile
 from bench.store.record import Record
-from bench.store.selection import listed
 from methods.base import Method
 from methods.catalogue import catalogue
 from methods.model import FittedModel

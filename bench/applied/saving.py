@@ -11,7 +11,7 @@ from bench.applied.csv_files import csv_text
 from bench.applied.explanation import stability
 from bench.applied.fitting import refits
 from bench.applied.maps import plane
-from bench.applied.model import not_inductive
+from bench.applied.model import MODEL, not_inductive
 from bench.applied.page import page
 from bench.data.annotated import check_annotated, write_annotated
 from bench.data.formats import FORMATS
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from bench.applied.clustering import Clusters
 
 TABLES = ("clusters.csv", "markers.csv", "alternative_markers.csv", "associations.csv")
-MODEL, PAGE = "model.npz", "index.html"
+PAGE = "index.html"
 CELL_FILES = (".h5ad", ".h5mu")
 log = logging.getLogger(__name__)
 

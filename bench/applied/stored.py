@@ -1,7 +1,7 @@
 """The runs of a results folder, for `export`, `explain` and `predict`."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,29 +11,21 @@ import pandas as pd
 from bench.applied.explanation import Explanation, stability
 from bench.applied.model import assignments
 from bench.errors import InputError
-from bench.grouping import grouped
+from bench.grouping import Names, grouped
 from bench.store.folder import Store
 from bench.store.migrations import with_profile
 from bench.store.record import Record, settings_text
-from bench.store.selection import Names, choose_records
+from bench.store.selection import choose_records
+from bench.store.selection.naming import DATA_TRAITS, Trait, telling_traits, with_traits
 
 log = logging.getLogger(__name__)
-Trait = Callable[[Record], str]
 
 _METHOD_TRAITS: list[Trait] = [
     lambda run: ", ".join(run.marks("row").values()),
     lambda run: "" if run.preset else settings_text(run.overrides),
     lambda run: f"revision {run.revision}",
 ]
-_DATA_TRAITS: list[Trait] = [
-    lambda run: ", ".join(run.marks("column").values()),
-    lambda run: "+".join(run.views),
-    lambda run: run.split or "",
-    lambda run: run.protocol,
-    lambda run: f"k={run.n_clusters or 'free'}",
-    lambda run: "+".join(run.scaling if len(set(run.scaling)) > 1 else run.scaling[:1]),
-    lambda run: f"content {run.data_digest[:6]}",
-]
+_DATA_TRAITS: list[Trait] = [lambda run: ", ".join(run.marks("column").values()), *DATA_TRAITS]
 
 
 @dataclass(frozen=True)
@@ -77,17 +69,11 @@ def chosen_runs(
 
 
 def _names(records: Sequence[Record], name: Trait, traits: Sequence[Trait]) -> dict[int, str]:
-    """Namesakes gain as few traits as tell them apart."""
-    names = {}
-    for runs in grouped(records, name):
-        told: list[tuple[str, ...]] = [() for _ in runs]
-        for trait in traits:
-            longer = [(*known, trait(run)) for known, run in zip(told, runs)]
-            if len(set(longer)) > len(set(told)):
-                told = longer
-        for run, own in zip(runs, told):
-            names[id(run)] = f"{name(run)} ({', '.join(filter(None, own))})" if any(own) else name(run)
-    return names
+    return {
+        id(run): with_traits(name(run), own)
+        for runs in grouped(records, name)
+        for run, own in zip(runs, telling_traits(runs, traits))
+    }
 
 
 def stored_run(store: Store, record: Record) -> tuple[list[str] | None, Mapping[str, np.ndarray]]:

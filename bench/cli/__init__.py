@@ -16,6 +16,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from bench.cli._terminal import HarmlessFormatter, harmless
 from bench.errors import InputError
 from bench.shadowing import what_hides_methods
 
@@ -52,6 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     messages = logging.getLogger("bench")
     messages.setLevel(logging.INFO)
     handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(HarmlessFormatter())
     messages.addHandler(handler)
     try:
         return args.command(args)
@@ -60,7 +62,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             # Python's last flush would complain of it.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 141
-        print(f"error: {error}", file=sys.stderr)
+        print(harmless(f"error: {error}"), file=sys.stderr)
         return 2
     except MemoryError as error:
         print(f"error: not enough memory. {error}", file=sys.stderr)

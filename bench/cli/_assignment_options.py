@@ -1,19 +1,17 @@
 """What `cluster`, `export`, `predict` and `explain` share: the choice of runs, and their output."""
 
 import argparse
-import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING
 
 from bench.cli._options import add_results, names
+from bench.cli._terminal import show
 from bench.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def add_assignment_options(parser: argparse.ArgumentParser) -> None:
@@ -60,9 +58,3 @@ def write(frames: Iterable["pd.DataFrame"], path: Path | None, lines: str = "ass
             show(csv_text(frame, header=not number).split("\n")[:-1])
     else:
         write_csv(frames, sys.stdout.buffer)
-
-
-def show(lines: Iterable[str], stream: TextIO | None = None) -> None:
-    """Print with control characters spelt out, since names in the data could otherwise command a terminal."""
-    for line in lines:
-        print(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], line), file=stream)

@@ -7,12 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from bench.grouping import listed
 from bench.locations import DEFAULT_RESULTS
 
-
-def names(text: str) -> list[str]:
-    """A comma-separated list."""
-    return [name.strip() for name in text.split(",") if name.strip()]
+names = listed
 
 
 def positive(text: str) -> int:

@@ -3,9 +3,10 @@
 import argparse
 from pathlib import Path
 
-from bench.cli._assignment_options import add_device, show
+from bench.cli._assignment_options import add_device
 from bench.cli._data_options import add_data_options, data_options
 from bench.cli._options import add_settings, cluster_count, names
+from bench.cli._terminal import show
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

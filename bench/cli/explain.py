@@ -3,7 +3,8 @@
 import argparse
 import sys
 
-from bench.cli._assignment_options import add_assignment_options, add_stale, check_csv, show, write
+from bench.cli._assignment_options import add_assignment_options, add_stale, check_csv, write
+from bench.cli._terminal import show
 
 KEY = [
     "Effect: Cohen's d against all other rows, in the scaled values; + is higher in the cluster.",

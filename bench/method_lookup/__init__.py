@@ -44,8 +44,8 @@ def find_method(reference: Any, *, installed_only: bool = False) -> FoundMethod:
     """
     if not isinstance(reference, str):
         return _of_object(reference)
-    if reference in catalogue():
-        return FoundMethod(reference, catalogue()[reference].load())
+    if (name := reference.lower()) in catalogue():
+        return FoundMethod(name, catalogue()[name].load())
     reference = registered().get(reference, reference)
     if installed_only and not (reference in registered().values() or _is_installed(reference)):
         raise InputError(

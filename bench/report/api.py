@@ -11,6 +11,7 @@ import pandas as pd
 from bench.applied.csv_files import csv_text
 from bench.corruptions import Asked
 from bench.errors import InputError, unknown
+from bench.grouping import Names
 from bench.locations import DEFAULT_RESULTS
 from bench.report.metrics import metrics_named
 from bench.report.selection import Audience, Query, Selection
@@ -25,7 +26,7 @@ from bench.report.tables.published import fidelity_tables, published_tables
 from bench.report.tables.table import Table
 from bench.report.tables.text import markdown, terminal
 from bench.store.record import Record
-from bench.store.selection import Folders, Names, Results
+from bench.store.selection import Folders, Results
 from bench.suites import load_suite
 
 Layout = Literal["grid", "paper", "leaderboard"]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bench.errors import InputError, unknown
+from bench.grouping import listed
 from bench.store.record import Record
 
 
@@ -84,7 +85,7 @@ def time_metric(records: Iterable[Record]) -> Metric:
 
 
 def metrics_named(names: str | Sequence[str]) -> list[Metric]:
-    wanted = [name.strip().lower() for name in (names.split(",") if isinstance(names, str) else names)]
+    wanted = [name.lower() for name in listed(names)]
     if not wanted:
         raise InputError(f"name at least one metric: {', '.join(METRICS)}")
     wanted = ["precision" if name == "pair_precision" else name for name in wanted]

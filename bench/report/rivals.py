@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from bench.grouping import Names, listed
 from bench.report.metrics import Metric
 from bench.report.selection import Query, Selection
 from bench.report.suite_filter import listed_by, placings_in
@@ -11,7 +12,7 @@ from bench.report.tables.leaderboard import interval_text, leaderboard, standing
 from bench.report.tables.table import counted, naming
 from bench.report.tables.text import terminal
 from bench.store.record import AXES, Record
-from bench.store.selection import Names, Results, listed, matching_names
+from bench.store.selection import Results, matching_names
 from bench.store.selection.staleness import split_stale
 from bench.suites import Suite
 

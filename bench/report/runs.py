@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -12,6 +12,7 @@ from bench.data.names import natural_key
 from bench.grouping import grouped
 from bench.report.published import designed_on, display_name, original
 from bench.store.record import Record, settings_text
+from bench.store.selection.naming import DATA_TRAITS, telling_traits, with_traits
 from bench.store.sharing import shareable
 
 Runs = dict[str, Record]
@@ -105,26 +106,12 @@ def is_outside(run: Record) -> bool:
     return run.method_file is not None or run.method_reference != run.method
 
 
-def with_traits(name: str, traits: Sequence[str]) -> str:
-    return f"{name} ({', '.join(filter(None, traits))})" if any(traits) else name
-
-
 def _machines(records: Sequence[Record]) -> list[str]:
     """All that must be equal for two costs to be compared. A computer's one GPU is part of that computer."""
     computers = {run.hardware: re.sub("(?<= cores), .*", "", run.hardware or "") for run in records}
     n_gpus = Counter(computer for hardware, computer in computers.items() if hardware != computer)
     names = {key: computer if n_gpus[computer] < 2 else key for key, computer in computers.items()}
     return [f"{names[run.hardware]}, {run.threads} thread(s), {run.start_method}" for run in records]
-
-
-_COLUMN_TRAITS: tuple[Callable[[Record], str], ...] = (
-    lambda record: "+".join(record.views),
-    lambda record: record.split or "",
-    lambda record: record.protocol,
-    lambda record: f"k={record.n_clusters or 'free'}",
-    lambda record: "+".join(record.scaling[:1] if len(set(record.scaling)) == 1 else record.scaling),
-    lambda record: f"content {record.data_digest[:6]}",
-)
 
 
 def _columns(runs: Runs, placings: Mapping[str, Placing], display: bool) -> list[tuple[_Column, list[str]]]:
@@ -137,7 +124,7 @@ def _columns(runs: Runs, placings: Mapping[str, Placing], display: bool) -> list
         samples = [runs[own[0]] for own in namesakes]
         plain = " = ".join(aliases := sorted(names[samples[0].data_digest]))
         shown = display_name("datasets", plain) if display else plain
-        for own, sample, traits in zip(namesakes, samples, _telling_traits(samples)):
+        for own, sample, traits in zip(namesakes, samples, telling_traits(samples, DATA_TRAITS)):
             finished = [runs[run] for run in own if runs[run].status == "ok"]
             likely = sample.k_source in ("labels", "card")
             marked = [*traits, *sample.marks("column").values()]
@@ -154,16 +141,6 @@ def _columns(runs: Runs, placings: Mapping[str, Placing], display: bool) -> list
                 ((placings[own[0]].column, natural_key(with_traits(plain, traits)), rate), column, own)
             )
     return [(column, own) for _, column, own in sorted(found)]
-
-
-def _telling_traits(samples: Sequence[Record]) -> list[tuple[str, ...]]:
-    """For columns of one name, as few traits as tell them apart."""
-    traits: list[tuple[str, ...]] = [() for _ in samples]
-    for trait in _COLUMN_TRAITS:
-        longer = [(*known, trait(sample)) for known, sample in zip(traits, samples)]
-        if len(set(longer)) > len(set(traits)):
-            traits = longer
-    return traits
 
 
 def _rows(

@@ -11,6 +11,7 @@ import pandas as pd
 
 from bench.corruptions import Asked, corruptions_named
 from bench.errors import InputError, unknown
+from bench.grouping import Names, listed
 from bench.locations import DEFAULT_RESULTS, SUITES
 from bench.report.metrics import Metric, metrics_named
 from bench.report.runs import Placing, tidy
@@ -18,7 +19,7 @@ from bench.report.snapshots import SELECTS, SNAPSHOT_SCORES, Select, selected
 from bench.report.suite_filter import names_data, of_suite, suite_notes
 from bench.report.tables.table import Table
 from bench.store.record import Record
-from bench.store.selection import Names, Results, by_revision, listed
+from bench.store.selection import Results, by_revision
 from bench.suites import TRACKS, Suite, load_suite, shipped
 
 Audience = Literal["owner", "others", "readers"]

@@ -7,8 +7,9 @@ from typing import Any
 
 from bench.errors import InputError
 from bench.grouping import grouped
-from bench.report.runs import Placing, is_outside, with_traits
+from bench.report.runs import Placing, is_outside
 from bench.store.record import Record
+from bench.store.selection.naming import with_traits
 from bench.suites import DataEntry, MethodEntry, Suite, expand, load_preset
 from methods.catalogue import catalogue
 

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from bench.corruptions import Asked
 from bench.errors import InputError
+from bench.grouping import listed
 from bench.locations import DEFAULT_RESULTS
 from bench.runner.coordinator import execute
 from bench.runner.plan.cluster_count import Clusters
@@ -107,7 +108,7 @@ def run(
         if isinstance(values, str) or not isinstance(values, Collection) or not len(values):
             raise InputError(f"vary takes a list of values for each setting; got {name}={values!r}")
     if isinstance(methods, str):
-        methods = [name.strip() for name in methods.split(",")]
+        methods = listed(methods)
     elif isinstance(methods, type | BaseModel) or not isinstance(methods, Iterable):
         methods = [methods]
     methods, clusters = _with_own_k(list(methods), clusters)

@@ -2,7 +2,6 @@
 
 import json
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import fmean, stdev
@@ -12,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from bench.errors import InputError
 from bench.files import atomic, explain, fingerprint
+from bench.grouping import grouped
 from bench.store.record import AXES, Identity, Record, RunSpec, settings_text
 
 FORMAT = 1
@@ -134,10 +134,7 @@ def _judged(cell: StoredCell, metric: str, fresh: list[float] | None) -> Finding
 
 
 def _by_cell(records: Sequence[Record]) -> dict[str, list[Record]]:
-    cells = defaultdict(list)
-    for record in records:
-        cells[Cell.of(record).id].append(record)
-    return cells
+    return {Cell.of(runs[0]).id: runs for runs in grouped(records, lambda run: Cell.of(run).id)}
 
 
 def _scores(runs: Sequence[Record]) -> dict[str, list[float]]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from queue import SimpleQueue
 
-from bench.heartbeat import working
+from bench.heartbeat import WAKE_SECONDS, working
 from bench.runner import corrupting
 from bench.runner.plan.grid import Run
 from bench.runner.plan.libraries import uses_torch
@@ -14,7 +14,7 @@ from bench.runner.process.launcher import Launcher
 from bench.runner.process.resources import Resources
 from bench.runner.progress import Progress
 from bench.runner.results import Result
-from bench.runner.worker_pool import WAKE_SECONDS, Backend, WorkerPool
+from bench.runner.worker_pool import Backend, WorkerPool
 from bench.store.folder import Store
 from bench.store.migrations import prepare_for_runs
 from bench.store.record import Request

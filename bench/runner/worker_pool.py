@@ -13,6 +13,8 @@ from typing import Protocol
 
 from filelock import Timeout
 
+from bench.grouping import grouped
+from bench.heartbeat import WAKE_SECONDS
 from bench.runner.plan.grid import Run
 from bench.runner.process.inputs import Inputs
 from bench.runner.process.job import Job, Outcome
@@ -25,7 +27,6 @@ from bench.store.folder import Store
 from bench.store.record import Record
 
 CLAIM_RETRY_SECONDS = 0.05
-WAKE_SECONDS = 0.2
 STOP_SECONDS = 2
 
 
@@ -46,7 +47,7 @@ class WorkerPool:
         self, runs: Sequence[Run], store: Store, resources: Resources, backend: Backend, progress: Progress
     ) -> None:
         self.store, self.resources, self.backend, self.progress = store, resources, backend, progress
-        groups = _by_first_stage(runs)
+        groups = grouped(runs, _first_stage)
         self.waiting = deque(run for group in groups for run in group)
         """Runs that share a stage follow each other, so that few stages are kept at a time."""
         self.stages = {
@@ -149,14 +150,10 @@ class WorkerPool:
         return self.backend.run(job, inputs, partial(self.progress.running, spec), self.stop.is_set)
 
 
-def _by_first_stage(runs: Sequence[Run]) -> list[list[Run]]:
-    """Together, the runs that differ only in settings which their first stage of training does not use."""
-    groups: dict[object, list[Run]] = {}
-    for run in runs:
-        settings = run.method.first_stage_settings()
-        key = run if settings is None else run.spec.model_copy(update={"settings": settings}).id
-        groups.setdefault(key, []).append(run)
-    return list(groups.values())
+def _first_stage(run: Run) -> Run | str:
+    """Equal for runs that differ only in settings which their first stage of training does not use."""
+    settings = run.method.first_stage_settings()
+    return run if settings is None else run.spec.model_copy(update={"settings": settings}).id
 
 
 def _experiment(run: Run) -> str:

@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from bench.errors import InputError
-from bench.heartbeat import working
+from bench.heartbeat import WAKE_SECONDS, working
 from bench.store.folder import Store
 from bench.store.selection import Results
 from bench.store.selection.staleness import split_stale
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from mlflow import MlflowClient
     from sqlalchemy import Engine
 
-WAKE_SECONDS = 0.2
-"""On Windows, Ctrl-C does not end a wait without a limit."""
 log = logging.getLogger(__name__)
 
 

@@ -291,3 +291,20 @@ def test_a_stopped_save_leaves_nothing_of_an_earlier_fit(command, monkeypatch):
 
     assert command("cluster", "cohort", *QUICK, "--output", "out")[0] == 130
     assert Path("out/model.npz").exists() and not Path("out/clusters.csv").exists()
+
+
+def test_a_method_may_be_typed_in_capitals_and_a_model_named_by_its_folder(command):
+    Path("out").mkdir()
+    command("cluster", "cohort", *QUICK, "--method", "KMeans_Concat", "--output", "out/model.npz")
+
+    assert len(command("predict", "cohort", "--model", "out")[1].splitlines()) == 1 + N
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="such files cannot exist there")
+def test_no_message_passes_on_a_control_character_of_the_data(command):
+    Path("cohort/blood.csv").rename("cohort/\x1b[2J.csv")
+    Path("cohort/\x1b[5m.pdf").touch()
+
+    for options in (["--views", "none such"], []):
+        _, out, err = command("cluster", "cohort", *QUICK, *options, "--output", "a.csv")
+        assert "\\x1b[" in err and "\x1b" not in out + err

@@ -202,7 +202,7 @@ def _load_data(grid: Grid, suite: Suite) -> tuple[list[_Loaded], list[tuple[str,
         changed_file(view for split in dataset.splits for view in split.views)  # From here on it is watched.
         values: Sequence[Clusters] = clusters if isinstance(clusters, list) else [clusters]
         counts = [ClusterCount(dataset, k, len(values) > 1) for k in values]
-        data.append(_Loaded(dataset, counts, None if source is dataset else _as_typed(options)))
+        data.append(_Loaded(dataset, counts, _as_typed(options) if isinstance(source, str | Path) else None))
         for warning in dataset.warnings:
             log.warning("%s: %s", dataset.name, warning)
 

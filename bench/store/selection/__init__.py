@@ -6,13 +6,13 @@ from pathlib import Path
 
 from bench import __version__
 from bench.errors import InputError, unknown
+from bench.grouping import Names, listed
 from bench.locations import REFERENCE
 from bench.store.folder import Store
 from bench.store.record import Record
 from bench.store.selection.contents import Contents, renamed
 from bench.store.selection.staleness import not_superseded, split_stale
 
-Names = str | Sequence[str] | None
 Folders = Path | str | Sequence[Path | str]
 
 
@@ -110,11 +110,6 @@ def by_revision(
 
 def _methods(records: Sequence[Record]) -> str:
     return ", ".join(sorted({record.method for record in records}))
-
-
-def listed(names: Names) -> list[str]:
-    parts = names.split(",") if isinstance(names, str) else names or ()
-    return [name.strip() for name in parts if name.strip()]
 
 
 def matching_names(known: set[str], kind: str, patterns: Sequence[str]) -> set[str]:
