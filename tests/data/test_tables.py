@@ -113,6 +113,12 @@ def test_a_very_wide_table_is_read(written):
     assert_reads(bench.load(written(frame(values, "v").to_csv(index=False))).train, [values], None)
 
 
+def test_ids_stay_as_typed_far_below_a_first_one_that_is_text(written):
+    ids = ["s1", *(f"{row:06}" for row in range(3000))]
+    text = pd.DataFrame(np.eye(len(ids), 300, dtype=int), ids).add_prefix("v").to_csv(index_label="id")
+    assert bench.load(written(text)).train.ids == ids
+
+
 def test_ids_stay_as_typed(written):
     ids = ["007", "7", "NA", "=1+1", *IDS[4:]]
     assert bench.load(written(frame(A, "a", ids).to_csv(index=False))).train.ids == ids

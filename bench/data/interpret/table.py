@@ -130,10 +130,12 @@ def is_key_name(name: str, position: int) -> bool:
 
 
 def _stripped(column: Any) -> np.ndarray:
-    cells = column.to_numpy(object).tolist()
+    if column.dtype.name in ("str", "string"):
+        return column.str.strip().to_numpy(object, na_value="")
+    cells = np.asarray(column, object)
     # A column of text alone needs no search for gaps.
     with suppress(TypeError):
-        return np.array(list(map(str.strip, cells)), object)
+        return np.fromiter(map(str.strip, cells), object, len(cells))
     return np.array(
         ["" if is_gap else str(cell).strip() for cell, is_gap in zip(cells, column.isna())], object
     )
@@ -188,7 +190,9 @@ class Table:
 
     def distinct(self, position: int) -> int:
         if position not in self._counts:
-            self._counts[position] = len(set(self.text(position).tolist()))
+            # Sorting a long column's hashes is several times as quick as filling a set.
+            hashes = np.sort(np.fromiter(map(hash, self.text(position)), np.int64, len(self)))
+            self._counts[position] = len(self) - int(np.count_nonzero(hashes[1:] == hashes[:-1]))
         return self._counts[position]
 
     def keys(self, position: int) -> list[str]:

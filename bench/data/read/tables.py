@@ -1,6 +1,7 @@
 """Text tables, workbooks and Parquet files. Where a header or a separator is in doubt, the caller says."""
 
 import csv
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 from packaging.version import Version
 
@@ -21,6 +23,7 @@ from bench.errors import InputError
 
 Row = list[str]
 NOT_TEXT = '{} is not UTF-8 text; if it is a table, save it as "CSV UTF-8"'
+CODE = re.compile("[A-Za-z].*[0-9]")
 USUAL_GAPS = ["", "NA", "NaN", "nan"]
 """pandas reads these itself, which keeps a column with gaps quick."""
 # Before 3.1, pandas by default loses a number's last digits, so that one file would have two identities.
@@ -50,16 +53,21 @@ class Text:
 
     def frame(self, skipped: int, width: int, as_text: set[int], mark: str) -> pd.DataFrame:
         """A row for each below the skipped ones, empty or not, and a last column that must be empty."""
-        frame = self._parsed(skipped, width, as_text, mark)
+        # pandas is quicker where it finds for itself that a column holds text.
+        first = next(islice(self.rows(), skipped, None), [])
+        forced = {at for at in as_text if at >= len(first) or not CODE.match(first[at])}
+        frame = self._parsed(skipped, width, as_text, forced, mark)
         if frame[width].notna().any():
             self._refuse_long_row(skipped, width)
         # pandas types a long column piece by piece, and the text of a piece of numbers is lost.
-        others = [at for at, kind in enumerate(frame.dtypes) if kind == "object" and at not in as_text]
+        others = [at for at, kind in enumerate(frame.dtypes) if kind == "object" and at not in forced]
         if mixed := {at for at in others if pd.api.types.infer_dtype(frame[at]).startswith("mixed")}:
-            return self.frame(skipped, width, as_text | mixed, mark)
+            return self._parsed(skipped, width, as_text | mixed, forced | mixed, mark)
         return frame
 
-    def _parsed(self, skipped: int, width: int, as_text: set[int], mark: str) -> pd.DataFrame:
+    def _parsed(
+        self, skipped: int, width: int, as_text: set[int], forced: set[int], mark: str
+    ) -> pd.DataFrame:
         with self.opened() as stream, warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             warnings.simplefilter("error", pd.errors.ParserWarning)
@@ -70,7 +78,7 @@ class Text:
                     sep=r"\s+" if self.separator == " " else self.separator,
                     names=range(width + 1),
                     index_col=False,
-                    dtype=dict.fromkeys(as_text, object),
+                    dtype=dict.fromkeys(forced, object) or None,
                     decimal=mark,
                     na_values={at: [""] if at in as_text else USUAL_GAPS for at in range(width + 1)},
                     keep_default_na=False,
@@ -126,7 +134,10 @@ def read_text(path: Path) -> list[Entry]:
         while block := stream.read(2**20):
             if b"\0" in block:
                 raise InputError(NOT_TEXT.format(path))
-            size, lines = size + len(block), lines + block.count(b"\n")
+            size, lines = (
+                size + len(block),
+                lines + int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))),
+            )
             limits.check_unpacked(size, path)
             limits.check_shape((lines - 1,), path)
     return [Entry(path.stem, Text(path))]
