@@ -48,6 +48,10 @@ class Split:
         """Which rows have all views."""
         return np.ones(len(self), bool) if self.present is None else np.all(self.present, axis=1)
 
+    def has(self, position: int) -> np.ndarray:
+        """Which rows have this view."""
+        return np.ones(len(self), bool) if self.present is None else self.present[:, position]
+
     def rows_of(self, position: int) -> View:
         """A view without the rows that lack it."""
         view = self.views[position]

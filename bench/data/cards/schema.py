@@ -1,6 +1,6 @@
 """The schema of a data set's TOML card."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
@@ -72,14 +72,28 @@ class FrozenReader(Strict):
     """Whether to take each class's first images by file name instead."""
 
 
-class Card(Strict):
-    OPTIONS: ClassVar[set[str]] = {
-        *("subset", "id_column", "header", "decimal", "samples_in"),
-        *("rows", "fill", "encode", "mask", "fold"),
-        *("annotations", "batch", "drop", "layer", "id_pattern", "skip_unreadable"),
-    }
-    """The keys that stand for options of the same name."""
+class Options(Strict):
+    """The keys of a card that stand for options of the same name."""
 
+    subset: str | None = None
+    id_column: str | None = None
+    header: bool | None = None
+    decimal: Literal["point", "comma"] | None = None
+    samples_in: Literal["rows", "columns"] | None = None
+    rows: Literal["all", "shared"] | None = None
+    fill: Literal["median"] | None = None
+    encode: str | list[str] | None = None
+    mask: str | None = None
+    fold: PositiveInt | None = None
+    annotations: str | list[str] | None = None
+    batch: str | None = None
+    drop: str | list[str] | None = None
+    layer: str | None = None
+    id_pattern: str | None = None
+    skip_unreadable: bool | None = None
+
+
+class Card(Options):
     title: str = ""
     source: str = ""
     homepage: str = ""
@@ -104,20 +118,3 @@ class Card(Strict):
     test_labels: str | None = None
     views: list[ViewCard] = []
     scaling: Rule | None = None
-
-    subset: str | None = None
-    id_column: str | None = None
-    header: bool | None = None
-    decimal: Literal["point", "comma"] | None = None
-    samples_in: Literal["rows", "columns"] | None = None
-    rows: Literal["all", "shared"] | None = None
-    fill: Literal["median"] | None = None
-    encode: str | list[str] | None = None
-    mask: str | None = None
-    fold: PositiveInt | None = None
-    annotations: str | list[str] | None = None
-    batch: str | None = None
-    drop: str | list[str] | None = None
-    layer: str | None = None
-    id_pattern: str | None = None
-    skip_unreadable: bool | None = None

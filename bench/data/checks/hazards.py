@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from bench.data.dataset import Dataset
-from bench.data.interpret.labels import are_consecutive
+from bench.data.interpret.labels import are_class_numbers
 from bench.data.interpret.layouts import about_triplets, are_triplets
 from bench.data.prepare.encoding import Encoding
 from methods.view import Matrix, Scaling, View
@@ -35,9 +35,7 @@ def _leaks(data: Dataset) -> list[str]:
     train, found = data.train, []
     for position, (view, facts) in enumerate(zip(train.views, data.view_facts)):
         size = SAMPLE_ROWS if sparse.issparse(view.stored) else min(SAMPLE_ROWS, SAMPLE_CELLS // view.width)
-        rows = sample_rows(
-            np.ones(len(train), bool) if train.present is None else train.present[:, position], size
-        )
+        rows = sample_rows(train.has(position), size)
         if len(rows) < FEWEST_ROWS:
             continue
         block = unscaled(view).matrix(rows, np.float64)
@@ -49,7 +47,7 @@ def _leaks(data: Dataset) -> list[str]:
                 echoes["the labels"] = _changes(block[known], np.zeros(known.sum())) & ~_changes(
                     block[known], train.labels[rows][known]
                 )
-        elif view.width == 1 and _is_class_like(block):
+        elif view.width == 1 and are_class_numbers(dense(block)):
             found.append(f"view {view.name!r} looks like labels; if it is, give --labels {view.name}")
         for what, columns in echoes.items():
             if not (positions := np.flatnonzero(columns & varying)).size:
@@ -147,11 +145,6 @@ def _idle_text(encoding: Encoding, block: Matrix) -> Iterator[str]:
             )
 
 
-def _is_class_like(column: Matrix) -> bool:
-    values = np.unique(column if isinstance(column, np.ndarray) else column.toarray())
-    return 2 <= len(values) <= column.shape[0] / 2 and are_consecutive(values)
-
-
 def unscaled(view: View) -> View:
     """As measured, but filled."""
     view = view.measured
@@ -172,7 +165,7 @@ def _counts_rows(block: Matrix, rows: np.ndarray, n: int) -> np.ndarray:
     # The first rows rule out most columns.
     likely = True if len(rows) <= FEWEST_ROWS else _counts_rows(block[:FEWEST_ROWS], rows[:FEWEST_ROWS], n)
     full = np.flatnonzero(likely & ((block != 0).sum(axis=0) >= len(rows) - 1))
-    values = block[:, full] if isinstance(block, np.ndarray) else block[:, full].toarray()
+    values = dense(block[:, full])
     with np.errstate(over="ignore", invalid="ignore"):
         slopes = np.diff(values, axis=0) / np.diff(rows)[:, None]
         counts[full] = np.all(np.abs(slopes - slopes[0]) <= 1e-3 * np.abs(slopes[0]), axis=0)
@@ -203,7 +196,7 @@ def _outliers(data: Dataset) -> Iterator[tuple[str, str]]:
         usual = np.quantile(distances, 0.9, method="lower")
         if (far := np.flatnonzero(distances > FAR * usual)).size:
             far = far[np.argsort(-distances[far])]
-            rows = far if train.present is None else np.flatnonzero(train.present[:, position])[far]
+            rows = np.flatnonzero(train.has(position))[far]
             names = [f"{row} (from 0)" if train.ids is None else repr(train.ids[row]) for row in rows[:3]]
             more = f" and {len(far) - 3} more" if len(far) > 3 else ""
             yield (

@@ -24,7 +24,7 @@ def surprises(data: Dataset) -> Iterator[str]:
     for position, view in enumerate(views):
         varying, blank, own = _scan(unscaled(data.train.rows_of(position)))
         prints *= np.uint64(1_000_000_009)
-        prints[slice(None) if data.train.present is None else data.train.present[:, position]] += own
+        prints[data.train.has(position)] += own
         if not varying.any():
             yield f"view {view.name!r} is the same in every row"
         elif not varying.all():

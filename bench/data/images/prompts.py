@@ -10,7 +10,7 @@ from pydantic import Field, StringConstraints, model_validator
 
 from bench.data.backbones import NAMED, Backbone, resolve
 from bench.data.cards.schema import FeaturesReader, FrozenReader, Strict
-from bench.data.dataset import Dataset, Split
+from bench.data.dataset import Dataset
 from bench.data.locate.source import Source
 from bench.data.names import find_name
 from bench.errors import InputError, unknown
@@ -71,15 +71,9 @@ def with_naming(data: Dataset, source: Source) -> Dataset:
         tuple(tuple(sentences.get(name, ())) for name in names) if sentences else (),
     )
 
-    def named(split: Split) -> Split:
-        return replace(split, naming=replace(naming, images=split.images))
-
-    return replace(
-        data,
-        train=named(data.train),
-        test=None if data.test is None else named(data.test),
-        prompts_digest="" if given is None else fingerprint(prompts.model_dump()),
-    )
+    splits = [replace(split, naming=replace(naming, images=split.images)) for split in data.splits]
+    digest = "" if given is None else fingerprint(prompts.model_dump())
+    return replace(data, prompts_digest=digest).with_splits(splits)
 
 
 def _clip_view(data: Dataset) -> tuple[int, Backbone] | None:

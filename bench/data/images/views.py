@@ -10,8 +10,7 @@ from bench.data import limits
 from bench.data.backbones import DEFAULT_BACKBONES, Backbone, resolve
 from bench.data.cards.schema import FeaturesReader
 from bench.data.images.prompts import read_prompts
-from bench.data.join.ids import spelt_like
-from bench.data.join.rows import match_splits
+from bench.data.join.rows import match_splits, spelt_like
 from bench.data.locate.source import Source
 from bench.data.names import find_name
 from bench.data.part import Features, Media, Notes, Part

@@ -6,14 +6,20 @@ from pathlib import Path
 
 from bench.data.interpret import files, masks
 from bench.data.interpret.columns import first_repeat
-from bench.data.interpret.item_parts import annotation_parts, apart, label_parts
-from bench.data.interpret.items import Contents, Item, items_of, names_rows
+from bench.data.interpret.items import (
+    Contents,
+    Item,
+    annotation_parts,
+    apart,
+    items_of,
+    label_parts,
+    names_rows,
+)
 from bench.data.interpret.labels import without_unknown
 from bench.data.locate.source import File, Place, Source
-from bench.data.names import has_two_splits, matching, split_of
+from bench.data.names import find_name, has_two_splits, matching, split_of
 from bench.data.part import Annotations, Features, Labels, Media, Notes, Part
-from bench.data.read import read
-from bench.data.read.entry import Entry
+from bench.data.read import Entry, read
 from bench.data.request import Request
 from bench.errors import InputError, unknown
 
@@ -122,7 +128,8 @@ def _marked_splits(place: Place, contents: Contents, notes: Notes) -> list[Part]
 def _check_options(source: Source, parts: list[Part], notes: Notes, has_cells: bool) -> None:
     """No option is accepted and ignored."""
     request, where = source.request, source.where
-    columns = [name for part in parts if isinstance(part, Features) for name in part.columns or ()]
+    views = [part for part in parts if isinstance(part, Features)]
+    columns = [name for part in views for name in part.columns or ()]
     known = [*(name for role in notes.roles for name in role.names), *columns[:200]]
     for place in source.places:
         labelled = (
@@ -144,6 +151,12 @@ def _check_options(source: Source, parts: list[Part], notes: Notes, has_cells: b
     for pattern in request.drop or ():
         if not matching([pattern], dropped):
             raise InputError(f"{where}: --drop: {unknown('column', pattern, known)}")
+    encoded = [part.columns[at] for part in views if part.columns for at in part.levels]
+    encoded += [part.name for part in parts if isinstance(part, Media) and part.name]
+    for name in request.encode or ():
+        if not find_name(name, ["auto", *encoded]):
+            fault = unknown("column of features", name, known)
+            raise InputError(f"{where}: --encode takes neither labels nor ids: {fault}")
     if request.layer and not has_cells:
         raise InputError(f"{where} is no AnnData, so --layer does not apply")
     is_masked = any(role.role == "mask" for role in notes.roles)

@@ -21,7 +21,7 @@ from bench.data.interpret.orientation import count_samples, orient
 from bench.data.locate.source import Place
 from bench.data.names import CLASS_LIST, IDS, find_name, has_two_splits, matching, natural_key, split_of
 from bench.data.part import Features, Labels, Notes, Part, annotations_of, as_view
-from bench.data.read.entry import Entry, describe
+from bench.data.read import Entry, describe
 from bench.data.request import Request
 from bench.errors import InputError, unknown
 

@@ -7,13 +7,21 @@ import numpy as np
 
 from bench.data import names
 from bench.data.interpret import columns, masks
-from bench.data.interpret.item_parts import annotation_parts, apart, label_parts, parts_of_items
-from bench.data.interpret.items import Contents, Item, all_items, items_of
+from bench.data.interpret.items import (
+    Contents,
+    Item,
+    all_items,
+    annotation_parts,
+    apart,
+    items_of,
+    label_parts,
+    parts_of_items,
+)
 from bench.data.interpret.labels import may_be_labels
 from bench.data.locate.source import File, Place
 from bench.data.names import find_name
 from bench.data.part import Features, Notes, Part
-from bench.data.read.entry import Entry
+from bench.data.read import Entry
 from bench.data.request import Request
 from bench.errors import InputError
 

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from bench.data.names import CLASSES, IDS, LABELS, find_name, plain_text
 from bench.data.part import Notes
-from bench.data.read.entry import Entry, describe
+from bench.data.read import Entry, describe
 from bench.data.request import Request
 from bench.errors import InputError, unknown
 
@@ -73,12 +73,14 @@ def _is_one_hot_either_way(entry: Entry) -> bool:
 def _looks_like_classes(entry: Entry) -> bool:
     if any(word in entry.name.casefold() for word in NOT_CLASSES):
         return False
-    values = np.unique(entry.flat())
-    if not 2 <= len(values) <= max(entry.shape) / 2:
-        return False
     if entry.is_text:
-        return not entry.is_called(IDS)
-    return are_consecutive(values) or values.tolist() == [-1, 1]
+        return 2 <= len(set(entry.flat())) <= max(entry.shape) / 2 and not entry.is_called(IDS)
+    return are_class_numbers(entry.flat())
+
+
+def are_class_numbers(column: np.ndarray) -> bool:
+    values = np.unique(column)
+    return 2 <= len(values) <= len(column) / 2 and (are_consecutive(values) or values.tolist() == [-1, 1])
 
 
 def choose_labels(

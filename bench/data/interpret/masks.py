@@ -14,7 +14,7 @@ from bench.data.interpret.items import Contents, items_of, names_rows
 from bench.data.locate.source import File, Place
 from bench.data.names import MASK, find_name
 from bench.data.part import Features, Mask, Notes
-from bench.data.read.entry import Entry, describe
+from bench.data.read import Entry, describe
 from bench.data.request import Request
 from bench.errors import InputError
 from methods.view import View, row_chunks

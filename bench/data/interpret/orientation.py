@@ -5,7 +5,7 @@ from scipy import sparse
 
 from bench.data import limits
 from bench.data.part import Notes, as_view
-from bench.data.read.entry import Entry, describe, member_name
+from bench.data.read import Entry, describe, member_name
 from bench.errors import InputError
 from methods.view import View
 

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from bench.data.part import Notes
-from bench.data.read.entry import Entry
+from bench.data.read import Entry
 from bench.errors import InputError
 
 

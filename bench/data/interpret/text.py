@@ -16,7 +16,7 @@ from bench.data.interpret import table as cells
 from bench.data.interpret.table import Table
 from bench.data.names import describes_rows, find_name, is_label_column
 from bench.data.part import Notes
-from bench.data.read.entry import Entry
+from bench.data.read import Entry
 from bench.data.read.tables import Cells, Row, Sheet, Text
 from bench.data.request import Request
 from bench.errors import InputError

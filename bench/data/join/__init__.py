@@ -13,7 +13,7 @@ from bench.data.join.views import aligned, as_card_says
 from bench.data.locate.source import Source
 from bench.data.names import find_name, match_name
 from bench.data.part import LIKELY_COUNTS, Features, Mask, Notes, Part
-from bench.errors import InputError, unknown
+from bench.errors import InputError
 from bench.store.record import ViewFacts
 
 
@@ -22,18 +22,6 @@ def join(parts: Sequence[Part], source: Source, earlier: Notes) -> Dataset:
     data = assemble(splits, source, earlier + notes)
     if source.request.rows != "shared":
         _check_counts(data, source)
-    tables = [part for part in parts if isinstance(part, Features) and part.columns]
-    known = [
-        "auto",
-        *(part.columns[at] for part in tables for at in part.levels if part.columns),
-        *data.views,
-    ]
-    for name in source.request.encode or ():
-        if find_name(name, known) is None:
-            fault = unknown(
-                "column of features", name, [name for part in tables for name in part.columns or ()][:200]
-            )
-            raise InputError(f"{source.where}: --encode takes neither labels nor ids: {fault}")
     return data
 
 

@@ -9,8 +9,7 @@ import numpy as np
 
 from bench.data.dataset import Split
 from bench.data.interpret.masks import mask_columns
-from bench.data.join.ids import order_by_id
-from bench.data.join.rows import Rows
+from bench.data.join.rows import Rows, order_by_id
 from bench.data.locate.source import Source
 from bench.data.names import find_name
 from bench.data.part import Annotations, Features, Mask, Notes

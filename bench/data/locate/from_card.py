@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from bench.data.cards.schema import Card, FeaturesReader
+from bench.data.cards.schema import Card, FeaturesReader, Options
 from bench.data.images.folders import is_image_folder
 from bench.data.locate import downloads, features, places_at
 from bench.data.locate.source import File, Place, Source
@@ -23,10 +23,10 @@ def source_of(path: Path, shipped_name: str | None, request: Request) -> Source:
         places, fetched = features.published_places(card.reader, card.files, request, notes)
     else:
         fetched = [downloads.fetch(file, path.stem, request.data_dir) for file in card.files]
-    stated = Request.of(card.model_dump(include=Card.OPTIONS, exclude_none=True))
+    stated = Request.of(card.model_dump(include=set(Options.model_fields), exclude_none=True))
     stated = stated.with_files(lambda name: _found(name, path, fetched))
     # The command line's options go before the card's.
-    options = {key: getattr(request, key) or getattr(stated, key) for key in Card.OPTIONS}
+    options = {key: getattr(request, key) or getattr(stated, key) for key in Options.model_fields}
     request = replace(request, cut_by_card=any(view.columns for view in card.views), **options)
     if card.path:
         request = request.within(_found(Path(card.path), path, fetched))

@@ -9,10 +9,9 @@ from bench.data.dataset import Dataset, Split
 from bench.data.part import LIKELY_COUNTS
 from bench.data.prepare.coordinates import with_coordinates, without_padding
 from bench.data.prepare.encoding import Encoding
-from bench.data.prepare.values import check_values, medians
 from bench.errors import InputError
 from bench.store.record import ViewFacts
-from methods.parts.scaling_rules import automatic_rule, fit_scaling, sample_of
+from methods.parts.scaling_rules import LARGEST_UNSCALED, automatic_rule, fit_scaling, sample_of, stored_range
 from methods.parts.scalings import rescale, scaling_arrays
 from methods.view import CHUNK_CELLS, Scaling, View
 
@@ -48,7 +47,7 @@ def preparation_arrays(data: Dataset) -> dict[str, np.ndarray]:
             arrays[f"units.{position}"] = np.array(list(data.units[view.name].items()))
         # New rows of a table may have gaps though these had none. Of a large one, a sample will do.
         if not data.empty_cells and data.view_facts[position].columns:
-            arrays[f"medians.{position}"] = medians(
+            arrays[f"medians.{position}"] = _medians(
                 sample_of(data.train.rows_of(position).measured, CHUNK_CELLS)
             )
     return arrays
@@ -66,7 +65,7 @@ def prepare_like(data: Dataset, fitted: Sequence[ViewFacts], arrays: Arrays) -> 
     """As the rows were that `preparation_arrays` describes, never by the new rows' own statistics."""
     data, arrays = _encoded(data, stored_encodings(fitted, arrays)), dict(arrays)
     for position, facts in enumerate(fitted):
-        check_values(facts.scaling, data.train.views[position], data.source)
+        _check_values(facts.scaling, data.train.views[position], data.source)
         if facts.name in data.empty_cells and f"scaling.{position}.fill" not in arrays:
             if f"medians.{position}" not in arrays:
                 raise InputError(
@@ -84,7 +83,7 @@ def _encoded(data: Dataset, encodings: Mapping[str, Encoding]) -> Dataset:
         for position, (view, levels) in enumerate(zip(split.views, split.levels)):
             if view.name in encodings:
                 views[position] = encodings[view.name].apply(view, levels)
-                has = np.ones(len(split), bool) if split.present is None else split.present[:, position]
+                has = split.has(position)
                 for name, own in encodings[view.name].free_texts(view, levels).items():
                     texts[name] = np.where(has, np.array(own, object), "")
                 if split.present is not None:
@@ -124,28 +123,53 @@ def _scaled(data: Dataset) -> Dataset:
         replace(split, views=[replace(view, scalings=(own,)) for view, own in zip(split.views, scalings)])
         for split in data.splits
     ]
-    return with_coordinates(replace(data, view_facts=facts).with_splits(splits))
+    data = replace(data, view_facts=facts).with_splits(splits)
+    return with_coordinates(data) if data.batch or any(own.scaling == "lsi" for own in facts) else data
 
 
 def _fitted(rule: str, view: View, data: Dataset) -> tuple[str, Scaling]:
     if not len(view):
         raise InputError(f"{data.source}: no row that is fitted has the view {view.name!r}")
-    fill = medians(view) if data.empty_cells else None
+    fill = _medians(view) if data.empty_cells else None
     view = view if fill is None else view.scaled(Scaling(fill=fill))
     made = data.encodings[view.name].made if view.name in data.encodings else None
     if rule in ("auto", LIKELY_COUNTS):
-        rule = (
-            automatic_rule(view, rule == LIKELY_COUNTS)
-            if made is None
-            else "none"
-            if made.all()
-            else "standard"
-        )
+        of_text = None if made is None else "none" if made.all() else "standard"
+        rule = of_text or automatic_rule(view, rule == LIKELY_COUNTS)
     for split in data.splits:
-        check_values(rule, next(own for own in split.views if own.name == view.name), data.source)
+        _check_values(rule, next(own for own in split.views if own.name == view.name), data.source)
     scaling = fit_scaling(rule, view)
     if made is not None and rule == "standard":
         assert scaling.offset is not None and scaling.divisor is not None
         # As it is, a block weighs about as much as one column. Standardised, its rarest terms would decide.
         scaling = Scaling(np.where(made, 0, scaling.offset), np.where(made, 1, scaling.divisor))
     return rule, replace(scaling, fill=fill)
+
+
+def _check_values(rule: str, view: View, where: str) -> None:
+    if rule in ("log_counts", "clr", "lsi") and stored_range(view)[0] < 0:
+        raise InputError(
+            f"{where}: view {view.name!r} has negative values, but {rule} is for counts; "
+            "a card can give each view its own scaling"
+        )
+    if rule == "none" and view.stored.dtype.itemsize > 2:
+        largest = max(map(abs, stored_range(view)))
+        if largest > LARGEST_UNSCALED:
+            raise InputError(
+                f"{where}: view {view.name!r} has values of size {largest:.3g}, too large to use unscaled; "
+                "give --scaling standard"
+            )
+
+
+def _medians(view: View) -> np.ndarray:
+    """Of each column's values; 0 if it has none."""
+    values, found = replace(view, scalings=()).matrix(dtype=np.float64), np.zeros(view.width)
+    # A column that is mostly zeros need not be made dense to know its median.
+    columns = np.flatnonzero(2 * (values != 0).sum(axis=0) >= len(view))
+    block = values[:, columns] if isinstance(values, np.ndarray) else values[:, columns].toarray()
+    # Sorting puts NaN last, and is much quicker than NumPy's medians that skip it.
+    ordered = np.ascontiguousarray(block.T)
+    ordered.sort(axis=1)
+    counts, each = (~np.isnan(ordered)).sum(axis=1), np.arange(len(columns))
+    found[columns] = (ordered[each, (counts - 1) // 2] + ordered[each, counts // 2]) / 2
+    return np.nan_to_num(found)

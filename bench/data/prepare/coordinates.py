@@ -35,7 +35,7 @@ def with_coordinates(data: Dataset, stored: Mapping[str, np.ndarray] | None = No
             if stored is None and (facts.scaling == "lsi" or facts.width > WIDEST_KEPT):
                 arrays[f"{key}.basis"] = _basis(data.train.rows_of(position), facts.scaling == "lsi")
             for split, own in zip(data.splits, views):
-                has = np.ones(len(split), bool) if split.present is None else split.present[:, position]
+                has = split.has(position)
                 points = _projected(own[position], arrays.get(f"{key}.basis"))
                 if corrects:
                     batches = _batches(split, data.batch, has)

@@ -9,16 +9,12 @@ import pandas as pd
 from scipy import io, sparse
 
 from bench.data import limits
+from bench.data.read import Entry
 from bench.data.read.cell_roles import by_feature_type
-from bench.data.read.entry import Entry
 from bench.errors import InputError
 
 
-def read_h5(file: h5py.File) -> list[Entry]:
-    """Version 2 has a group for each genome, and later ones the group `matrix`."""
-    groups = {
-        name: group for name, group in file.items() if isinstance(group, h5py.Group) and "barcodes" in group
-    }
+def read_h5(groups: dict[str, h5py.Group]) -> list[Entry]:
     entries = []
     for name, group in groups.items():
         keys = ("features/id", "features/name", "features/feature_type", "genes", "gene_names")

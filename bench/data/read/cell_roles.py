@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from bench.data.read.entry import Entry
+from bench.data.read import Entry
 
 
 def _words(pattern: str) -> re.Pattern[str]:

@@ -1,5 +1,7 @@
 """Decode an HDF5 file into named arrays, following MATLAB's conventions where its attributes are present."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +10,22 @@ import numpy as np
 from scipy import sparse
 
 from bench.data import limits
-from bench.data.read.entry import Entry, cell_entries, member_name
+from bench.data.read import Entry, cell_entries, member_name
 from bench.errors import InputError
 
 
-def read_hdf5(path: Path) -> list[Entry]:
+@contextmanager
+def opened(path: Path) -> Iterator[h5py.File]:
+    """If it is within the limits."""
+    sizes: list[int] = []
     with h5py.File(path, "r", locking=False) as file:
-        check_sizes(file, path)
+        file.visititems(lambda name, node: sizes.append(_checked_size(node, f"{path}: {name}")))
+        limits.check_unpacked(sum(sizes), path)
+        yield file
+
+
+def read_hdf5(path: Path) -> list[Entry]:
+    with opened(path) as file:
         return [entry for name, node in _children(file).items() for entry in _flatten(name, node)]
 
 
@@ -25,14 +36,14 @@ def holds_cells(path: Path) -> bool:
         return (
             str(file.attrs.get("encoding-type")).lower() in ("anndata", "mudata")
             or all(name in groups and "_index" in groups[name].attrs for name in ("obs", "var"))
-            or any({"barcodes", "indptr"} <= set(group) for group in groups.values())
+            or bool(cell_ranger_groups(file))
         )
 
 
-def check_sizes(file: h5py.File, path: Path) -> None:
-    sizes: list[int] = []
-    file.visititems(lambda name, node: sizes.append(_checked_size(node, f"{path}: {name}")))
-    limits.check_unpacked(sum(sizes), path)
+def cell_ranger_groups(file: h5py.File) -> dict[str, h5py.Group]:
+    """Version 2 has a group for each genome, and later ones the group `matrix`."""
+    groups = ((name, node) for name, node in _children(file).items() if isinstance(node, h5py.Group))
+    return {name: group for name, group in groups if "barcodes" in group and "indptr" in group}
 
 
 def _checked_size(node: Any, where: str) -> int:

@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.io import matlab
 
 from bench.data import limits
-from bench.data.read.entry import Entry, cell_entries, member_name
+from bench.data.read import Entry, cell_entries, member_name
 from bench.errors import InputError
 
 HEADER_BYTES = 128

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from bench.data import limits
 from bench.data.formats import decoding
-from bench.data.read.entry import Entry
+from bench.data.read import Entry
 from bench.errors import InputError
 
 

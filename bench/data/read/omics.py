@@ -8,16 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from bench.data import limits
-from bench.data.read import cell_ranger
+from bench.data.read import Entry, cell_ranger, hdf5
 from bench.data.read.cell_roles import by_feature_type, of_obsm
-from bench.data.read.entry import Entry
-from bench.data.read.hdf5 import check_sizes
 from bench.errors import InputError, unknown
 
 SAMPLE_NAME = re.compile(r"(?i)sample|library|batch|donor|patient|orig.ident|run|lane|channel")
@@ -26,25 +23,15 @@ ASSAYS = re.compile(r"(?i)gene expression|antibody capture|peaks|gex|rna|adt|ata
 
 
 def read_omics(path: Path, layer: str | None = None) -> list[Entry]:
-    if path.is_dir() or _is_scverse(path):
-        return entries_of(open_cells(path), layer, path)
-    if layer:
+    entries = []
+    if ".mtx" in path.suffixes:
+        entries = cell_ranger.read_matrix(path)
+    elif path.is_file():
+        with hdf5.opened(path) as file:
+            entries = cell_ranger.read_h5(hdf5.cell_ranger_groups(file))
+    if entries and layer:
         raise InputError(f"{path} is Cell Ranger's and has no layers; leave out --layer")
-    if ".mtx" in path.suffixes:
-        return cell_ranger.read_matrix(path)
-    with h5py.File(path, "r", locking=False) as file:
-        check_sizes(file, path)
-        return cell_ranger.read_h5(file)
-
-
-def _is_scverse(path: Path) -> bool:
-    """Whether a file is AnnData or MuData."""
-    if ".mtx" in path.suffixes:
-        return False
-    with h5py.File(path, "r", locking=False) as file:
-        return not any(
-            isinstance(node, h5py.Group) and "barcodes" in node and "indptr" in node for node in file.values()
-        )
+    return entries or entries_of(open_cells(path), layer, path)
 
 
 @contextmanager
@@ -73,8 +60,7 @@ def open_cells(path: Path) -> Any:
                 return mudata.read_zarr(path) if (path / "mod").is_dir() else anndata.read_zarr(path)
             finally:
                 codec_registry.update(pickling)
-        with h5py.File(path, "r", locking=False) as file:
-            check_sizes(file, path)
+        with hdf5.opened(path) as file:
             has_modalities = "mod" in file
         return mudata.read_h5mu(path) if has_modalities else anndata.read_h5ad(path)
 

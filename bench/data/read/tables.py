@@ -18,7 +18,7 @@ from packaging.version import Version
 
 from bench.data import limits
 from bench.data.formats import PACKERS, decoding
-from bench.data.read.entry import Entry
+from bench.data.read import Entry
 from bench.errors import InputError
 
 Row = list[str]
