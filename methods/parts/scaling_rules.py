@@ -62,11 +62,11 @@ def _pixels(view: View) -> Scaling:
 
 def _whole_numbers(view: View) -> np.ndarray | None:
     """A sample of the rows, if the view may hold counts."""
+    if view.width < FEWEST_COUNTED:
+        return None
     rows = replace(sample_of(view, CHUNK_CELLS // 8), scalings=()).matrix(dtype=np.float64)
     sample = np.nan_to_num(rows if isinstance(rows, np.ndarray) else rows.toarray())
-    may_count = (
-        view.width >= FEWEST_COUNTED and 1 < sample.max() < LARGEST_UNSCALED and not np.any(sample % 1)
-    )
+    may_count = 1 < sample.max() < LARGEST_UNSCALED and np.array_equal(sample, np.floor(sample))
     return sample if may_count and stored_range(view)[0] >= 0 else None
 
 
