@@ -10,7 +10,7 @@ from sklearn.preprocessing import normalize
 
 from methods.base import Task, Views
 from methods.concord.diffusion import diffusion_map, slow_modes
-from methods.concord.partitions import conductance, k_means, one_hot
+from methods.concord.partitions import conductance, k_means, linkage, one_hot
 from methods.concord.sample import Sample
 from methods.view import nonzero
 
@@ -95,11 +95,10 @@ class Cuts:
 
     def evidence(self, labels: np.ndarray, k: int) -> np.ndarray:
         """In the order of `COEFFICIENTS`. A cut that only one view sees earns little from the others."""
-        members = one_hot(labels, k)
         evidence = {
-            "conductance": conductance(members.T @ (self.graph @ members)),
+            "conductance": conductance(linkage(self.graph, labels, k)),
             "gap": (self.values[-k] - self.values[-k - 1]) * np.sqrt(k),
-            "modularity": modularity(self.sample.mean_graph, members),
+            "modularity": modularity(self.sample.mean_graph, one_hot(labels, k)),
             # In few dimensions a graph can be cut almost anywhere, so distances have a say too.
             "silhouette": silhouette(self.coordinates, labels),
         }

@@ -9,7 +9,7 @@ from scipy.special import entr
 
 from methods.concord.diffusion import neighbour_graph
 from methods.concord.discriminant import Discriminant
-from methods.concord.partitions import mutual_information, one_hot
+from methods.concord.partitions import contingency, linkage, mutual_information, one_hot
 
 
 class Candidate(NamedTuple):
@@ -44,8 +44,8 @@ class Judge:
         """Each view has two witnesses: the label of a row's neighbour, and a linear guess."""
         members, told = one_hot(labels, self.k), []
         for graph, rows, view in zip(self.graphs, self.held, self.discriminants):
-            guesses = one_hot(view.scores(members[rows]).argmax(axis=1), self.k)
-            tables = members.T @ (graph @ members), members[rows].T @ guesses
+            guesses = view.scores(members[rows]).argmax(axis=1)
+            tables = linkage(graph, labels, self.k), contingency(labels[rows], guesses, self.k)
             told.append(sum(map(mutual_information, tables)))
         entropy = entr(np.bincount(labels) / len(labels)).sum()
         return Candidate(name, labels, np.array(told) / 2, entropy, prior)

@@ -9,16 +9,18 @@ from scipy import sparse
 from scipy.special import entr, softmax
 
 from methods.concord.judge import Candidate, choose
-from methods.concord.partitions import conductance, contingency, one_hot, overlap
+from methods.concord.partitions import conductance, contingency, linkage, one_hot, overlap
 from methods.view import nonzero
 
 COEFFICIENTS = {
-    "information": 1.86,
-    "neighbours kept": 6.65,
-    "neighbours lost": -1.7,
-    "entropy": 3.87,
-    "joined cut": 1.64,
-    "endorsed cut": -0.98,
+    "information": 1.78,
+    "neighbours kept": 7.25,
+    "neighbours lost": -1.56,
+    "entropy": 3.83,
+    "joined cut": 1.61,
+    "endorsed cut": -0.96,
+    "equal sizes": -0.95,
+    "equal sizes, many clusters": 0.61,
 }
 """Fitted to labelled data by `python -m bench.calibration`."""
 LEAST_WEIGHT = 0.01
@@ -46,8 +48,7 @@ class Ballot(NamedTuple):
         """`power` says how clear the data is: see `entropy_power`."""
         lines = []
         for candidate in candidates:
-            members = one_hot(candidate.labels, k)
-            links = {name: members.T @ (graph @ members) for name, graph in graphs.items()}
+            links = {name: linkage(graph, candidate.labels, k) for name, graph in graphs.items()}
             kept = np.trace(links["views"]) / nonzero(links["views"].sum())
             evidence = {
                 "information": power * _log(candidate.information.mean()),
@@ -58,6 +59,8 @@ class Ballot(NamedTuple):
                 # These two have opposite signs: a good cut improves once noisy columns are turned down.
                 "joined cut": _log(conductance(links["joined"])),
                 "endorsed cut": _log(conductance(links["endorsed"])),
+                "equal sizes": has_equal_sizes(candidate),
+                "equal sizes, many clusters": has_equal_sizes(candidate) * np.log(k),
             }
             lines.append([evidence[name] for name in COEFFICIENTS])
         return cls(candidates, np.array(lines), power, k)
@@ -82,8 +85,9 @@ class Ballot(NamedTuple):
         entropy = entr(np.bincount(labels) / len(labels)).sum()
         if has_equal_sizes(best) and entropy > NEARLY_EVEN * np.log(self.k):
             leader, labels = best, best.labels
+            voters = np.flatnonzero([has_equal_sizes(one) for one in self.candidates])
 
-        shares = votes(partitions, weights[voters], labels, self.k)
+        shares = votes([self.candidates[at].labels for at in voters], weights[voters], labels, self.k)
         # A row that was placed against its votes stays there, but is doubtful.
         against = shares.argmax(axis=1) != labels
         shares[against] = (shares[against] + one_hot(labels[against], self.k)) / 2

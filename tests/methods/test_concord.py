@@ -15,7 +15,7 @@ from methods.concord.directions import Directions
 from methods.concord.discriminant import Discriminant
 from methods.concord.endorsement import autocorrelation
 from methods.concord.judge import Candidate, Judge
-from methods.concord.partitions import contingency, merged
+from methods.concord.partitions import contingency, k_means, merged
 from methods.concord.screening import alignments
 from methods.concord.self_training import equalise, move_smallest_cluster, soften
 from methods.concord.vote import COEFFICIENTS, Ballot, consensus
@@ -162,6 +162,21 @@ def test_each_term_of_the_vote_decides_a_case(term, edges, information, entropy)
     without = [value * (name != term) for name, value in COEFFICIENTS.items()]
 
     assert ballot.weights()[1] > 0.55 and ballot.weights(without)[1] <= 0.5
+
+
+@pytest.mark.parametrize(("k", "favoured"), [(2, False), (30, True)])
+def test_equal_sizes_count_against_a_candidate_of_few_clusters_and_for_one_of_many(k, favoured):
+    twins = [Candidate(name, np.arange(60) % k, np.array([0.5]), 0.7) for name in ("cut", "balanced 0")]
+    graphs = dict.fromkeys(["views", "joined", "endorsed"], sparse.eye_array(60))
+    weight = Ballot.of(twins, graphs, power=1, k=k).weights()[1]
+
+    assert weight > 0.6 if favoured else weight < 0.4
+
+
+def test_seeds_from_a_projection_find_many_separate_clusters():
+    points, classes = make_blobs(1500, 100, centers=150, cluster_std=0.3, random_state=0)
+
+    assert adjusted_rand_score(classes, k_means(points, 150, seed=0)) == 1
 
 
 @pytest.mark.parametrize("factor", [1e-25, 1234.5, 1e25])
