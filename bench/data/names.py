@@ -26,7 +26,8 @@ MASK = re.compile(r"(?i)mask|missing|absent|present|presence|observed|availab|in
 # For `words`.
 ABOUT_ROWS = re.compile(
     r"\b(meta ?(data)?|annot(ations?)?|pheno ?(data|types?)?|p ?data|clin(ical)?|surv(ival)?|outcomes?|obs"
-    r"|covariates|demographics?|batch(es)?$|follow ?up|(sample|cell|col|patient) ?(info|data|sheet))\b"
+    r"|covariates|demographics?|(batch(es)?|donor)$|follow ?up"
+    r"|(sample|cell|col|patient) ?(info|data|sheet))\b"
 )
 MEASURED = re.compile(r"\b(feat(ure)?s?|embeddings?|vectors?|tfidf|counts|expr(ession)?)\b")
 BATCH = re.compile(r"(batch|donor)( (id|no|nr|number|name))?")

@@ -66,6 +66,30 @@ def test_new_rows_and_test_rows_must_have_the_fitted_unit(folder):
     assert "'mass' is in 'g'" in refusal(folder({"train/a.csv": kilos, "test/a.csv": grams}))
 
 
+@pytest.mark.parametrize("spelt", ["{:.1f}/5", "{:.1f} out of 5 stars", "2024-03-{:02}"])
+def test_amounts_that_are_encoded_as_text_are_pointed_out_unless_the_column_is_named(spelt):
+    table = frame(A, "a").assign(score=[spelt.format(1 + row % 15) for row in range(N)])
+    assert "'score' looks like amounts" in bench.load(table, encode="auto").warnings[0]
+    assert not bench.load(table, encode="score").warnings
+
+
+def test_a_first_column_of_prose_without_spaces_holds_no_ids():
+    table = pd.DataFrame(
+        {"about": [f"甘くて赤い果物です{chr(0x4E00 + row)}" for row in range(N)], "a": A[:, 0]}
+    )
+    data = bench.load(table, encode="auto")
+    assert data.train.ids is None and "about:果物" in data.view_facts[0].columns
+
+
+def test_a_vector_as_text_may_have_gaps():
+    table = pd.DataFrame({"e": [str([np.nan, *row]) for row in B.tolist()]})
+    np.testing.assert_array_equal(stored(bench.load(table, fill="median").train.views[0])[:, 1:], B)
+
+
+def test_a_first_row_of_sums_is_refused():
+    assert "row 1 is a summary" in refusal(frame(np.vstack([A.sum(axis=0), A]), "a", ["All", *IDS]))
+
+
 def test_codes_are_not_quantities_and_a_quantity_can_be_a_category_or_a_class():
     table = frame(A, "a").assign(seat=np.resize(["12A", "3B"], N), dose=np.resize(["5 mg", "10 mg"], N))
     columns = bench.load(table, encode="auto,dose").view_facts[0].columns
@@ -125,8 +149,8 @@ def test_a_late_gap_does_not_change_how_a_long_tables_numbers_are_read(folder):
 
 def test_a_column_that_gives_no_features_is_named():
     table = frame(A, "a").assign(size=[f"~{value}" for value in PRICES], kind=WORDS)
-    (warning,) = bench.load(table, encode="auto").warnings
-    assert "column 'size' gives no features in 100%" in warning
+    amounts, idle = bench.load(table, encode="auto").warnings
+    assert "'size' looks like amounts" in amounts and "column 'size' gives no features in 100%" in idle
 
 
 def test_a_first_column_of_prose_is_text_and_not_the_ids():

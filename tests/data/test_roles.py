@@ -53,6 +53,7 @@ def test_real_notes_and_lists_of_classes_are_no_views_and_inspect_says_so(folder
         ("Clinical Data.tsv", ["sample", "age", "smoker"]),
         ("gbm.csv", ["bcr_patient_barcode", "OS.time", "OS"]),
         ("endpoints.csv", ["id", "time", "status"]),
+        ("five.csv", ["id", "OS_days", "OS_5yr_status"]),
     ],
 )
 @pytest.mark.parametrize("views", [None, "a,b"])
@@ -72,6 +73,13 @@ def test_a_cohorts_table_is_known_by_its_survival(folder, more):
     cohort = pd.DataFrame({"id": IDS, "days_to_death": DAYS, "event": DIED} | more)
     data = bench.load(folder(VIEWS | {"cohort.csv": cohort}))
     assert list(data.views) == ["a", "b"] and list(annotations(data)) == list(cohort)[1:]
+
+
+def test_arrays_of_survival_and_of_donors_are_annotations(folder):
+    data = bench.load(
+        folder({"a.npy": A, "b.npy": B, "survival.npy": np.c_[DAYS, DIED], "donor.npy": CLASSES})
+    )
+    assert list(data.views) == ["a", "b"] and list(annotations(data)) == ["donor", "survival:1", "survival:2"]
 
 
 def test_survival_and_batch_columns_of_a_view_are_annotations_unless_that_is_refused():

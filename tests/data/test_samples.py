@@ -82,3 +82,13 @@ def test_files_without_names_of_genes_are_samples_if_their_cells_differ():
     assert list(bench.load(cells).views) == ["one", "two"]
     cells["two"].obs_names = [*BARCODES[:2], *(f"T{name}" for name in BARCODES[2:])]
     np.testing.assert_array_equal(bench.load(cells).views["X"].stored, np.vstack(COUNTS))
+
+
+@pytest.mark.parametrize(
+    ("column", "kinds"),
+    [("Feature_Type", ["GEX", "ADT"]), ("assay", ["gene_expression", "antibody_capture"])],
+)
+def test_feature_types_are_found_however_they_are_spelt(column, kinds):
+    cells = pytest.importorskip("anndata").AnnData(COUNTS[0])
+    cells.var[column] = np.repeat(kinds, [15, 5])
+    assert_reads(bench.load(cells).train, np.hsplit(COUNTS[0], [15]), None, list(cells.obs_names))

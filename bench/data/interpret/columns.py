@@ -1,5 +1,6 @@
 """The role of each of a table's columns: ids, labels, annotations, features, or left out."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -16,6 +17,9 @@ from bench.errors import InputError, unknown
 # Fewer whole numbers than this may count up by chance.
 SURE_ROWS = 10
 TILE_ROWS, TILE_COLUMNS = 2000, 100
+WORD_END = re.compile(" |[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]{2}")
+"""A space, or two letters of a script that has none."""
+STARTS_AS_NUMBER = re.compile(r"\W*[0-9]")
 
 
 def view_parts(table: Table, name: str, request: Request, notes: Notes, keyed: bool = False) -> list[Part]:
@@ -53,6 +57,15 @@ def view_parts(table: Table, name: str, request: Request, notes: Notes, keyed: b
         automatic = texts if names.find_name("auto", request.encode or ()) else ()
         parts.insert(0, features := features_of(table, name, rest, rows, {*asked, *automatic}))
         _check_totals(table, features)
+        for at in automatic:
+            found = set(table.text(at)[:GLANCE])
+            numeric = sum(bool(STARTS_AS_NUMBER.match(text)) for text in found)
+            if at not in asked and numeric > max(SURE_ROWS, 0.8 * len(found)):
+                notes.warn(
+                    table.where,
+                    f"column {table.quoted(at)} looks like amounts or dates, but is encoded as text; "
+                    "write it as plain numbers, or name it in --encode or --drop",
+                )
         if units := [f"{column!r} in {unit}" for column, unit in features.units.items()]:
             notes.find(table.where, f"numbers with a unit: {', '.join(units)}")
     elif not parts and not request.drop:
@@ -151,7 +164,7 @@ def _describing(table: Table, rest: list[int]) -> list[int]:
 
 def survival_columns(table: Table, rest: Sequence[int]) -> list[int]:
     """Those that are called like times and events, if there is one of each."""
-    plain = {at: names.words(table.name(at)) for at in rest if not any(map(str.isdigit, table.name(at)))}
+    plain = {at: names.words(table.name(at)) for at in rest if not table.name(at)[-1].isdigit()}
     found = [
         at for at, name in plain.items() if names.OUTCOME.search(name) or names.TIME_OR_EVENT.fullmatch(name)
     ]
@@ -306,20 +319,15 @@ def _check_summary(table: Table, position: int) -> None:
 
 
 def _check_totals(table: Table, features: Features) -> None:
-    """A last row of sums, in whatever language it is named, or not at all."""
+    """A first or last row of sums, in whatever language it is named, or not at all."""
     values = features.view.stored
-    numeric = [
-        at for at in range(values.shape[1]) if at not in features.levels and np.isfinite(values[-1, at])
-    ]
-    sums = (np.isclose(np.nansum(values[:-1, at]), values[-1, at], rtol=1e-3, atol=0) for at in numeric)
-    if (
-        len(table) >= SURE_ROWS
-        and all(sums)
-        and np.sum(np.count_nonzero(values[:-1, numeric], axis=0) > 2) > 1
-    ):
-        raise InputError(
-            f"{table.where}: row {table.row_numbers[-1]} is a summary, the sum of the others; remove it"
-        )
+    for row, others in ((-1, values[:-1]), (0, values[1:])) if len(table) >= SURE_ROWS else ():
+        numeric = [at for at in np.flatnonzero(np.isfinite(values[row])) if at not in features.levels]
+        sums = (np.isclose(np.nansum(others[:, at]), values[row, at], rtol=1e-3, atol=0) for at in numeric)
+        if all(sums) and np.sum(np.count_nonzero(others[:, numeric], axis=0) > 2) > 1:
+            raise InputError(
+                f"{table.where}: row {table.row_numbers[row]} is a summary, the sum of the others; remove it"
+            )
 
 
 def first_columns_match(tables: Sequence[Table]) -> bool:
@@ -410,7 +418,7 @@ def _id_columns(table: Table, rest: list[int], request: Request, keyed: bool) ->
     if cells.FIRST_ID_NAME.fullmatch(header[first]) and count > 0.8 * len(table):
         return [first]
     if np.isnan(table.numbers(first, GLANCE)).mean() > 0.5:
-        is_prose = request.encode and np.median([text.count(" ") for text in texts[:GLANCE]]) > 2
+        is_prose = request.encode and np.median([len(WORD_END.findall(text)) for text in texts[:GLANCE]]) > 2
         # Among a few rows, a column of categories has many distinct values too.
         return (
             [first]

@@ -267,7 +267,8 @@ def _describes_rows(name: str, item: Item, request: Request, in_memory: bool) ->
     is_called_so = names.describes_rows(name.rpartition(".")[2]) and not item.entry.ids
     lists_classes = names.is_called(name, names.CLASS_LIST)
     if item.table is None:
-        is_column = item.entry.is_vector and not in_memory
+        is_survival = item.entry.shape[1:] == (2,) and bool(names.OUTCOME.search(names.words(name)))
+        is_column = (item.entry.is_vector or is_survival) and not in_memory
         return is_column and (is_called_so or lists_classes or (item.entry.is_text and _may_be_note(name)))
     table = item.table
     found = columns.data_columns(table)

@@ -110,7 +110,7 @@ def is_vector(text: str) -> bool:
     """Such as [0.1, 0.2]. Without brackets it takes more to tell one from a code or a date."""
     items = AROUND_NUMBERS.sub(" ", text[:200]).split()[:5]
     is_long = len(items) > 1 if BRACKETED.fullmatch(text) else len(items) > 3 and "." in text
-    return is_long and all(number(item) is not None or item == "..." for item in items)
+    return is_long and all(number(item) is not None or item.lower() in ("...", "nan") for item in items)
 
 
 def is_value(text: str) -> bool:

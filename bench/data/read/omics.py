@@ -13,13 +13,14 @@ import pandas as pd
 from scipy import sparse
 
 from bench.data import limits
+from bench.data.names import is_called
 from bench.data.read import Entry, cell_ranger, hdf5
 from bench.data.read.cell_roles import by_feature_type, of_obsm
 from bench.errors import InputError, unknown
 
 SAMPLE_NAME = re.compile(r"(?i)sample|library|batch|donor|patient|orig.ident|run|lane|channel")
-TYPE_COLUMNS = ("feature_types", "feature_type", "modality")
-ASSAYS = re.compile(r"(?i)gene expression|antibody capture|peaks|gex|rna|adt|atac|protein")
+TYPE_COLUMN = re.compile(r"(feature)?types?|modality|assay")
+ASSAYS = re.compile(r"geneexpression|antibodycapture|peaks|gex|m?rna|adt|atac|protein")
 
 
 def read_omics(path: Path, layer: str | None = None) -> list[Entry]:
@@ -139,8 +140,8 @@ def _measurements(name: str, cells: Any, ids: list[str], layer: str | None) -> l
     if values is None or not len(features):
         return []
     # CELLxGENE's feature_type is a gene's biotype, which is no assay.
-    columns = [features[key] for key in TYPE_COLUMNS if key in features]
-    types = next((own for own in columns if any(ASSAYS.fullmatch(str(kind)) for kind in own.unique())), None)
+    columns = [column for key, column in features.items() if is_called(str(key), TYPE_COLUMN)]
+    types = next((own for own in columns if any(is_called(str(kind), ASSAYS) for kind in own.unique())), None)
     # A backed file's matrix is still on disk, and a lazy one is not yet computed.
     values = values.to_memory() if hasattr(values, "to_memory") else values
     values = values.compute() if hasattr(values, "compute") else values
