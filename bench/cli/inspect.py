@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, get_args
 
 from bench.cli._data_options import add_data_options, data_options
+from bench.cli._terminal import harmless
 
 if TYPE_CHECKING:
     from bench.data.dataset import Dataset, Split
@@ -33,12 +34,9 @@ def main(args: argparse.Namespace) -> int:
     data = load(args.dataset, **data_options(args))
     rows = f"{len(data.train)} rows" + ("" if data.test is None else f" to fit and {len(data.test)} to score")
     views = f"{len(data.views)} views" if len(data.views) > 1 else "1 view"
-    print(f"{data.name}: {rows}, {views}, {data.protocol}. {data.note}".strip() + "\n")
-    print(
-        tabulate(
-            data.summary().rename(columns=lambda name: name.replace("_", " ")), "keys", disable_numparse=True
-        )
-    )
+    summary = data.summary().rename(index=harmless, columns=lambda name: name.replace("_", " "))
+    print(harmless(f"{data.name}: {rows}, {views}, {data.protocol}. {data.note}").strip() + "\n")
+    print(tabulate(summary, "keys", disable_numparse=True))
     _section("Rows", _about_rows(data))
     _section("Roles", _about_roles(data))
     _section("Read as", data.findings)
@@ -68,7 +66,9 @@ def _about_roles(data: "Dataset") -> Iterator[str]:
 
 
 def _section(title: str, lines: Iterable[str]) -> None:
-    shown = [textwrap.fill(line, 110, initial_indent="  ", subsequent_indent="    ") for line in lines]
+    shown = [
+        textwrap.fill(harmless(line), 110, initial_indent="  ", subsequent_indent="    ") for line in lines
+    ]
     if shown:
         print(f"\n{title}:", *shown, sep="\n")
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 from bench.data.formats import FORMATS, UNREADABLE
 from bench.data.names import find_name
 from bench.errors import InputError, unknown
+from bench.grouping import listed
 
 if TYPE_CHECKING:
     from bench.store.record import ViewFacts
@@ -97,7 +98,7 @@ class Request:
         options = dict(options)
         for option in ("views", "encode", "annotations", "drop"):
             if isinstance(given := options.get(option), str):
-                options[option] = [name.strip() for name in given.split(",")]
+                options[option] = listed(given)
             elif isinstance(given, Path) or hasattr(given, "iloc"):
                 options[option] = [given]
         if isinstance(options.get("header"), bool):

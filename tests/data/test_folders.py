@@ -271,3 +271,13 @@ def test_a_zip_file_opens_as_the_folder_in_it(folder, tmp_path):
     packed = shutil.make_archive(tmp_path / "packed", "zip", path, "set")
     assert_reads(bench.load(packed).train)
     assert "as a .zip file" in refusal(folder({"other.zip": "not what it says"}) / "other.zip")
+
+
+@pytest.mark.parametrize("name", ["{}/a.csv", "a_{}.csv"])
+def test_the_scored_split_must_have_the_column_of_labels(folder, name):
+    plain, labelled = frame(A, "a"), frame(A, "a").assign(kind=CLASSES)
+    path = folder({name.format("train"): plain, name.format("test"): labelled})
+    assert_reads(bench.load(path, labels="kind").test, [A])
+    folder({name.format("train"): labelled, name.format("test"): plain})
+    assert "column of labels" in refusal(path, labels="kind")
+    assert_reads(bench.load(path, labels="kind", split="train").train, [A])

@@ -75,3 +75,8 @@ def test_a_view_that_is_just_others_joined_is_named(inspected):
         audio=A, video=B, both=np.hstack([B, A]).astype("f4")
     )
     assert "joined" not in inspected(audio=A, video=B, more=np.hstack([A, B, B * 2]))
+
+
+def test_control_characters_in_names_are_spelt_out(inspected):
+    shown = inspected(**{"a\x1b[0m": A}, ids=[f"\x1b[31m{row}" for row in range(N)])
+    assert "\x1b" not in shown and r"a\x1b[0m 30 4" in shown and r"id: \x1b[31m0" in shown

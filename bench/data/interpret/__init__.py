@@ -17,7 +17,7 @@ from bench.data.interpret.items import (
 )
 from bench.data.interpret.labels import without_unknown
 from bench.data.locate.source import File, Place, Source
-from bench.data.names import find_name, has_two_splits, matching, split_of
+from bench.data.names import find_name, matching
 from bench.data.part import Annotations, Features, Labels, Media, Notes, Part
 from bench.data.read import Entry, read
 from bench.data.request import Request
@@ -90,10 +90,6 @@ def _parts_at(place: Place, contents: Contents, notes: Notes) -> list[Part]:
                 replace(part, backbone=part.view.name, scaling="none") if isinstance(part, Features) else part
                 for part in files.stated_parts(place, contents, notes)
             ]
-        case "files" if has_two_splits(file.name for file in place.files):
-            return _marked_splits(place, contents, notes) + _parts_at(
-                replace(place, kind="labels"), contents, notes
-            )
     stated = place.kind == "views" or request.verbatim
     return files.stated_parts(place, contents, notes) if stated else files.found_parts(place, contents, notes)
 
@@ -111,36 +107,18 @@ def _beside_images(place: Place, contents: Contents, notes: Notes) -> list[Part]
     return parts
 
 
-def _marked_splits(place: Place, contents: Contents, notes: Notes) -> list[Part]:
-    """Of a folder with files such as a_train.csv and a_test.csv."""
-    marks = [(file, *split_of(file.name)) for file in place.files]
-    if others := [file.origin.name for file, split, _ in marks if split not in ("train", "test")]:
-        notes.role("left out", place.where, others, "of neither split; --annotations can name one")
-        notes.warn("", f"of neither split, and not read: {', '.join(others[:12])}")
-    parts = []
-    for split in ("train", "test"):
-        own = [file._replace(name=name) for file, mark, name in marks if mark == split]
-        one = replace(place, files=own, request=place.request.without_given_labels())
-        parts += [replace(part, split=split) for part in files.found_parts(one, contents, notes)]
-    return parts
-
-
 def _check_options(source: Source, parts: list[Part], notes: Notes, has_cells: bool) -> None:
     """No option is accepted and ignored."""
     request, where = source.request, source.where
     views = [part for part in parts if isinstance(part, Features)]
     columns = [name for part in views for name in part.columns or ()]
     known = [*(name for role in notes.roles for name in role.names), *columns[:200]]
-    for place in source.places:
-        labelled = (
-            part
-            for part in parts
-            if isinstance(part, Labels) and (not place.split or part.split in (None, place.split))
-        )
-        if place.request.label_name and next(labelled, None) is None:
-            raise InputError(
-                f"{where}: {unknown('file or column of labels', place.request.label_name, known)}"
-            )
+    # Where both splits are asked for one column, only the scored one must have it.
+    scored_last = sorted(source.places, key=lambda place: place.split == (request.split or "test"))
+    covered = {part.split for part in parts if isinstance(part, Labels)}
+    for name, split in {place.request.label_name: place.split for place in scored_last}.items():
+        if name and not (covered & {None, split} if split else covered):
+            raise InputError(f"{where}: {unknown('file or column of labels', name, known)}")
     about = [name for role in notes.roles if role.role == "annotation" for name in role.names]
     for name in request.annotation_names:
         if not matching([name], about):

@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -121,9 +121,7 @@ def _folder_places(folder: Path, request: Request, split: str | None, notes: Not
     below = {path.name.lower(): path for path in paths if path.is_dir()}
     below = {name: path for name, path in below.items() if path in subfolders(folder)}
     if "train" in below and "test" in below:
-        if split:
-            raise InputError(f"{folder}: each split must be one set of rows, with no splits of its own")
-        own = request.without_given_labels()
+        own = _for_one_split(request, folder, split)
         places = [_folder_places(below[name], own, name, notes) for name in ("train", "test")]
         return [*places[0], *places[1], Place("labels", folder, request)]
     paths = [path for path in paths if not (path.name.startswith((".", "~$")) or request.names_file(path))]
@@ -140,7 +138,27 @@ def _folder_places(folder: Path, request: Request, split: str | None, notes: Not
             notes.role("left out", path, remark=reason)
     if strange := [path.name for path, reason in reasons.items() if reason == "its format is not read"]:
         notes.warn("", f"not read as views: {', '.join(strange[:12])}")
+    if names.has_two_splits(file.name for file in files):
+        own = _for_one_split(request, folder, split)
+        return [*_marked_places(folder, files, own, notes), Place("labels", folder, request)]
     return [Place("files", folder if len(files) > 1 else files[0].origin, request, files, split)]
+
+
+def _for_one_split(request: Request, folder: Path, within: str | None) -> Request:
+    if within:
+        raise InputError(f"{folder}: each split must be one set of rows, with no splits of its own")
+    return request.without_given_labels()
+
+
+def _marked_places(folder: Path, files: list[File], request: Request, notes: Notes) -> Iterator[Place]:
+    """Of files such as a_train.csv and a_test.csv."""
+    marks = [(file, *names.split_of(file.name)) for file in files]
+    if others := [file.origin.name for file, split, _ in marks if split not in ("train", "test")]:
+        notes.role("left out", folder, others, "of neither split; --annotations can name one")
+        notes.warn("", f"of neither split, and not read: {', '.join(others[:12])}")
+    for split in ("train", "test"):
+        own = [file._replace(name=name) for file, mark, name in marks if mark == split]
+        yield Place("files", folder, request, own, split)
 
 
 def _data_files(folder: Path, paths: list[Path], request: Request) -> tuple[list[File], dict[Path, str]]:
