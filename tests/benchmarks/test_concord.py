@@ -7,12 +7,15 @@ import time
 
 import numpy as np
 import pandas as pd
+import pytest
 import torch
+from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 
 import bench
 from bench.runner.process.meters import peak_memory
 from methods.base import Context, Task
+from methods.catalogue import catalogue
 from methods.cluster_count import estimate_clusters
 from methods.concord import Concord
 from methods.concord.partitions import overlap
@@ -35,6 +38,14 @@ def test_pets_plain_msrl(measure, pets):
     plain, views = PlainMsrl([512, 512], 37), [torch.tensor(view).float() for view in pets]
     share = 1 / Msrl().epochs
     measure(PETS, "plain", lambda: plain.epoch(views, 100), steps=share, rounds=10, target="10x ours")
+
+
+@pytest.mark.parametrize(("name", "contender"), [("concord", "ours"), ("kmeans_concat", "kmeans_concat")])
+def test_five_hundred_clusters(measure, name, contender):
+    points = make_blobs(5000, 200, centers=500, cluster_std=8, random_state=0)[0]
+    task, method = Task.of(np.hsplit(points, 2), 500), catalogue()[name].load()()
+    work, target = "concord, k = 500 on 5,000 rows", "" if contender == "ours" else "ours at most 6x this"
+    measure(work, contender, lambda: method.run(task, Context()), rounds=1, warm_up=False, target=target)
 
 
 def test_a_million_rows(measure):
