@@ -19,7 +19,7 @@ def leaky(home="/home/alice/work", **fields):
         "method_modules": [f"{home}/losses.py"],
         "method_code": {"../../alice/losses.py": "0"},
         "overrides": {"weights": f"{home}/w.pt", "init": [[93.25, 1.0]], "steps": 3},
-        "data_options": {"labels": [f"{home}/y.csv"], "annotations": ["alice/m.csv", "mg/l"]},
+        "data_options": {"labels": [f"{home}/y.csv"], "annotations": ["../alice/m.csv", "mg/l"]},
         "data_note": f"Read from '{home}/cohort.csv'.",
         "data_warnings": [f"{home}/a.csv repeats the labels"],
         "warnings": [f"odd row {ROW}", "collapsed: one cluster holds 95% of the rows"],
@@ -51,6 +51,12 @@ def test_nothing_private_is_left_and_the_rest_is(home):
 def test_a_command_says_when_it_may_lack_the_options_that_read_the_data():
     assert "# add any options" in repeat_command(record())
     assert "#" not in repeat_command(record(data_options={}))
+
+
+def test_a_relative_file_of_an_option_loses_its_folders_and_a_pattern_keeps_its_slashes():
+    options = {"labels": ["alice/y.csv"], "id_pattern": [r".\d+"]}
+
+    assert shareable(record(data_options=options)).data_options == options | {"labels": [".../y.csv"]}
 
 
 def test_the_warning_of_a_batch_is_shared_for_a_users_method_too():

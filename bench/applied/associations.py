@@ -21,6 +21,9 @@ BATCH_WORDS = words_of(
     "hto hash platform technology tech chemistry protocol kit panel scanner instrument machine device "
     "operator experiment study dataset cohort source session date"
 )
+SOUGHT_WORDS = words_of(
+    "type celltype subtype status class label labels cluster clusters leiden louvain diagnosis"
+)
 DEPTH_WORDS = {"depth", "counts", "count", "umi", "umis", "reads", "fragments", "genes", "libsize", "library"}
 STRONG, SIGNIFICANT = 0.5, 0.01
 FEW_VALUES = 10
@@ -98,7 +101,8 @@ def possible_batches(data: Dataset, clusters: np.ndarray) -> list[str]:
     unknown = {
         name: values
         for name, values in _annotations(data).items()
-        if values.dtype == "category" and _can_be_tested(values) and not _remedy(data, name, values)
+        if values.dtype == "category" and _can_be_tested(values)
+        if may_be_batch(name) and not _remedy(data, name, values)
     }
     return followed(associations(pd.DataFrame(unknown), clusters))["annotation"].tolist() if unknown else []
 
@@ -114,8 +118,7 @@ def _remedy(data: Dataset, name: str, values: pd.Series) -> str | None:
     if name == data.batch:
         return "--batch did not remove that, so the batches may hold different kinds of rows"
     if values.dtype == "category":
-        removal = f"if that is not what you look for, take it out with --batch {shlex.quote(name)}"
-        return removal if _is_batch(name) else None
+        return batch_remedy(name) if _is_batch(name) else None
     if name.startswith(ROW_TOTAL):
         view = data.views[name.removeprefix(ROW_TOTAL)].measured
         scaling = next(facts.scaling for facts in data.view_facts if facts.name == view.name)
@@ -123,8 +126,17 @@ def _remedy(data: Dataset, name: str, values: pd.Series) -> str | None:
     return depth if words_of(name) & DEPTH_WORDS and not words_of(name) & {"pct", "percent"} else None
 
 
+def may_be_batch(name: str) -> bool:
+    """Unless its name says that it is what the user looks for."""
+    return name != ABSENT_VIEWS and not words_of(name) & SOUGHT_WORDS
+
+
+def batch_remedy(name: str) -> str:
+    return f"if that is a batch, take it out with --batch {shlex.quote(name)}"
+
+
 def _is_batch(name: str) -> bool:
-    return bool(words_of(name) & BATCH_WORDS) and not words_of(name) & {"type", "status", "class"}
+    return bool(words_of(name) & BATCH_WORDS) and may_be_batch(name)
 
 
 def _typed(name: str, values: pd.Series) -> pd.Series:

@@ -35,7 +35,7 @@ def main(args: argparse.Namespace) -> int:
 
     output = args.output.expanduser()
     with working("Starting"):
-        from bench.applied.associations import EFFECTS, ROW_TOTAL
+        from bench.applied.associations import CATEGORIES, EFFECTS, ROW_TOTAL, batch_remedy, may_be_batch
         from bench.applied.clustering import cluster
         from bench.applied.saving import check_destination
 
@@ -45,14 +45,16 @@ def main(args: argparse.Namespace) -> int:
     with working(f"Writing {output}"):
         found.save(output, args.refits)
     sure = found.associations.query("p < 0.05")
+    removable = set(filter(may_be_batch, sure.loc[sure["test"] == CATEGORIES, "annotation"])) - {args.batch}
     tested = [
         f"  {name}: {EFFECTS[test]} {effect:.2f}, p {f'= {p:.1g}' if p else '< 1e-300'}"
+        + (f"; {batch_remedy(name)}" if name in removable else "")
         for name, test, effect, p in sure.itertuples(index=False)
         if not name.startswith(ROW_TOTAL)
     ]
     lines = [found.summary, *found.explanation.account(found.data.train.ids)]
     if tested:
-        lines += ["", "The clusters go with these; if one is a batch, take it out with --batch:", *tested[:5]]
+        lines += ["", "The clusters go with:", *tested[:5]]
     lines += _about_alternatives(len(found.alternatives), output)
     show([*lines, "", f"Open {output / 'index.html'}" if output.is_dir() else f"Wrote {output}"])
     return 0

@@ -1,7 +1,6 @@
 """The progress bar on a terminal, and a line a run wherever standard error goes."""
 
 import logging
-import shlex
 import sys
 import time
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Self
 
 from tqdm import tqdm
 
+from bench.applied.associations import batch_remedy
 from bench.heartbeat import SILENCE_SECONDS
 from bench.store.record import Record, RunSpec, settings_text
 
@@ -33,8 +33,7 @@ class Progress:
     def __exit__(self, *error: object) -> None:
         self.bar.close()
         for dataset, name in self._followed:
-            remedy = f"if that is a batch, take it out with --batch {shlex.quote(name)}"
-            log.warning("%s: clusters follow %r; %s", dataset, name, remedy)
+            log.warning("%s: clusters follow %r; %s", dataset, name, batch_remedy(name))
 
     def running(self, spec: RunSpec, news: str) -> None:
         self._under_way[describe(spec)] = f": {news}" if news else ""

@@ -89,6 +89,7 @@ def _as_typed(path: str, local: bool) -> str:
     if (
         path
         and local
+        and not path.startswith("~")
         and here not in Path.home().parents
         and (whole := Path(path).resolve()).is_relative_to(here)
     ):

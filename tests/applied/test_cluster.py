@@ -248,15 +248,17 @@ assert not heavy, heavy
     assert done.returncode == 0, done.stderr
 
 
-def test_run_names_the_remedy_for_a_batch_of_any_name_without_marking_the_result(command):
+def test_the_remedy_is_named_for_a_batch_of_any_name_without_marking_the_result(command):
     table = {"flow wave": np.array([*"xyz"])[GROUPS], "hand": np.array([*"lr"])[np.arange(N) // 30]}
-    pd.DataFrame(table, IDS).to_csv("about.csv", index_label="id")
+    pd.DataFrame(table, IDS).assign(cell_type=GROUPS).to_csv("about.csv", index_label="id")
     grid = "--methods", "kmeans_concat", "--datasets", "cohort", "--clusters", 3, "--seeds", 2
 
     status, out, err = command("run", *grid, "--annotations", "about.csv", "--debug")
 
-    assert status == 0 and err.count("--batch 'flow wave'") == 1 and "--batch hand" not in err
+    assert status == 0 and "--batch 'flow wave'" in err and err.count("--batch") == 1
     assert "warning" not in out
+    out = command("cluster", "cohort", *QUICK, "--annotations", "about.csv", "--output", "a.csv")[1]
+    assert "cell_type" in out and "--batch 'flow wave'" in out and out.count("--batch") == 1
 
 
 def test_run_skips_data_without_groups_and_export_says_why(command, monkeypatch):
