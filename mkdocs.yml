@@ -17,6 +17,8 @@ theme:
   name: readthedocs
   highlightjs: false
 
+extra_css: [tables.css]
+
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
@@ -42,7 +44,7 @@ nav:
       - tutorials/first-comparison.md
       - tutorials/own-method.md
       - tutorials/outside-code.md
-      - tutorials/own-data.md
+      - Cluster a cohort: tutorials/own-data.md
       - tutorials/single-cell.md
       - tutorials/catalogue.md
   - Comparing methods:
