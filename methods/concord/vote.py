@@ -71,8 +71,8 @@ class Ballot(NamedTuple):
     def outcome(self, weights: np.ndarray) -> tuple[Candidate, np.ndarray]:
         """The candidate that led, and each row's shares of the vote, n x k."""
         counts = np.array([len(np.unique(one.labels)) for one in self.candidates])
-        voters = np.flatnonzero(counts == counts.max())
-        voters = voters[weights[voters] >= LEAST_WEIGHT * weights[voters].max()]
+        whole = counts == counts.max()
+        voters = np.flatnonzero(whole & (weights >= LEAST_WEIGHT * weights[whole].max())).tolist()
         partitions = [self.candidates[at].labels for at in voters]
         first, labels = consensus(partitions, weights[voters], self.k)
         leader = self.candidates[voters[first]]
@@ -85,7 +85,7 @@ class Ballot(NamedTuple):
         entropy = entr(np.bincount(labels) / len(labels)).sum()
         if has_equal_sizes(best) and entropy > NEARLY_EVEN * np.log(self.k):
             leader, labels = best, best.labels
-            voters = np.flatnonzero([has_equal_sizes(one) for one in self.candidates])
+            voters = [at for at, one in enumerate(self.candidates) if has_equal_sizes(one)]
 
         shares = votes([self.candidates[at].labels for at in voters], weights[voters], labels, self.k)
         # A row that was placed against its votes stays there, but is doubtful.

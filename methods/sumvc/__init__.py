@@ -212,7 +212,7 @@ class SUMVC(Variational):
 
 @torch.no_grad()
 def _pictures(network: Network, data: DeviceViews, centres: np.ndarray) -> dict[str, np.ndarray]:
-    """The first rows, their reconstructions, and a draw around each of the first clusters' centres."""
+    """Reconstructions of the first rows, and a draw around each of the first clusters' centres."""
     shapes = [view.image_shape for view in data.views]
     shape = next(filter(None, shapes), None)
     if shape is None:
@@ -220,7 +220,6 @@ def _pictures(network: Network, data: DeviceViews, centres: np.ndarray) -> dict[
     batch = data[:PICTURES_A_VIEW]
     around = torch.from_numpy(centres[:PICTURES_A_VIEW]).to(data.device)
     decoded = {
-        "inputs": batch,
         "reconstructions": network.decoder(network.encoder(batch).mean.unbind()),
         "generated": network.decoder((around + torch.randn_like(around)).chunk(len(batch), dim=1)),
     }

@@ -90,6 +90,6 @@ def test_mixed_views_are_embedded_and_the_images_among_them_are_pictured(precisi
     result = SUMVC(pretrain_epochs=1, epochs=1, latent=4, channels=2).run(task, Context(precision=precision))
 
     assert result.embedding.shape == (12, 3 * 4)
-    np.testing.assert_allclose(result.pictures["inputs"], np.concatenate(images[:, :8]) / 255, rtol=1e-6)
+    assert set(result.pictures) == {"reconstructions", "generated"}
     assert result.pictures["reconstructions"].shape == (2 * 8, 3, 10, 7)
     assert result.pictures["generated"].shape == (2 * 3, 3, 10, 7)
