@@ -9,21 +9,27 @@ from sklearn.utils.extmath import row_norms
 from methods.parts.scalings import rescale, scaling_arrays
 from methods.view import Matrix, Scaling, View, Views, row_chunks
 
+ROUNDING = 1e-4
+
 
 def balancing(views: Views) -> list[Scaling]:
     """Each view gets a constant coordinate, its RMS radius, and then its rows go to unit length.
 
     Unit length alone would keep only a row's angle, and so merge groups that lie along one ray.
     """
-    return [Scaling(unit_rows=True, lift=np.array(_rms_radius(view))) for view in views]
+    return [Scaling(unit_rows=True, lift=np.array(_lift(view))) for view in views]
 
 
-def _rms_radius(view: View) -> float:
-    """Over the rows that are not empty, as absent ones are."""
+def _lift(view: View) -> float:
+    """The RMS radius of the rows that are not empty, as absent ones are; 0 if they all have one length.
+
+    There is then no length to keep, and a coordinate would only make a cluster of the empty rows.
+    """
     squares = np.concatenate(
         [row_norms(view.matrix(rows, np.float64), squared=True) for rows in row_chunks([view])]
     )
-    return float(np.sqrt(squares[squares > 0].mean())) if squares.any() else 1.0
+    filled = squares[squares > 0]
+    return float(np.sqrt(filled.mean())) if filled.size and np.ptp(filled) > ROUNDING * filled.max() else 0
 
 
 def balanced(views: Views, like: Views | None = None) -> list[View]:

@@ -52,9 +52,16 @@ def test_a_view_gets_the_rms_radius_of_its_filled_rows_as_a_coordinate_whatever_
 
 
 def test_new_rows_are_balanced_by_the_radius_of_the_fitted_ones():
-    (view,) = balanced(Task.of([[[3.0]]], 1).views, like=Task.of([[[4.0], [-4]]], 1).views)
+    (view,) = balanced(Task.of([[[3.0]]], 1).views, like=Task.of([[[2.0], [-(28**0.5)]]], 1).views)
 
-    np.testing.assert_allclose(view, [[0.6, 0.8]])
+    np.testing.assert_allclose(view, [[0.6, 0.8]], rtol=1e-6)
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
+def test_rows_of_one_length_get_no_coordinate_that_would_set_the_empty_rows_apart(storage):
+    matrix = joined(Task.of([storage(np.array([[3.0, 4], [5, 0], [0, 0]]))], 2).views)
+
+    np.testing.assert_allclose(sparse.csr_array(matrix).toarray(), [[0.6, 0.8, 0], [1, 0, 0], [0, 0, 0]])
 
 
 @pytest.mark.parametrize("first", [-1.5, 0, 1, 20])
