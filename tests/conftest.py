@@ -8,6 +8,8 @@ from hypothesis import settings
 for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
 os.environ["BENCH_OFFLINE"] = "1"
+# Tables wrap at the terminal's width, which xdist and each developer set differently.
+os.environ["COLUMNS"] = "120"
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
