@@ -10,7 +10,7 @@ from sklearn.preprocessing import normalize
 
 from methods.base import Task, Views
 from methods.concord.diffusion import diffusion_map, slow_modes
-from methods.concord.partitions import conductance, k_means, linkage, one_hot
+from methods.concord.partitions import conductance, k_means, linkage
 from methods.concord.sample import Sample
 from methods.view import nonzero
 
@@ -98,7 +98,7 @@ class Cuts:
         evidence = {
             "conductance": conductance(linkage(self.graph, labels, k)),
             "gap": (self.values[-k] - self.values[-k - 1]) * np.sqrt(k),
-            "modularity": modularity(self.sample.mean_graph, one_hot(labels, k)),
+            "modularity": modularity(linkage(self.sample.mean_graph, labels, k)),
             # In few dimensions a graph can be cut almost anywhere, so distances have a say too.
             "silhouette": silhouette(self.coordinates, labels),
         }
@@ -151,7 +151,7 @@ def _to_centres(points: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.
     return euclidean_distances(points, own.T @ points / own.sum(axis=0)[:, None]), own
 
 
-def modularity(graph: sparse.csr_array, members: np.ndarray) -> float:
+def modularity(links: np.ndarray) -> float:
     """The share of the weight that lies within clusters, less what chance would put there (Newman, 2004)."""
-    shares = members.T @ (graph @ members) / max(graph.sum(), 1)
+    shares = links / max(links.sum(), 1)
     return float(np.trace(shares) - np.square(shares.sum(axis=1)).sum())

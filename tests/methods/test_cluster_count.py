@@ -5,6 +5,7 @@ from sklearn.datasets import make_blobs
 
 from methods.base import Task
 from methods.cluster_count import estimate_clusters, modularity, silhouette
+from methods.concord.partitions import linkage
 from methods.estimator import MultiviewClustering
 
 
@@ -78,7 +79,7 @@ def test_modularity_matches_a_hand_calculation():
     graph = np.kron(np.eye(2), 1 - np.eye(3))
     graph[2, 3] = graph[3, 2] = 1
 
-    assert modularity(sparse.csr_array(graph), np.repeat(np.eye(2), 3, axis=0)) == pytest.approx(
+    assert modularity(linkage(sparse.csr_array(graph), np.repeat([0, 1], 3), 2)) == pytest.approx(
         6 / 7 - 1 / 2
     )
 
