@@ -100,6 +100,8 @@ class View:
     """The stored row behind each row. `ABSENT` marks a row that lacks this view: it always reads as zeros."""
     source: "View | None" = None
     """If the columns are derived, as by LSI or a batch correction, the same rows as they were measured."""
+    directions: bool = False
+    """Whether its rows had length 1 until some were filled in, so that their lengths tell nothing."""
 
     @classmethod
     def of(cls, data: Any, name: str = "view") -> "View":

@@ -47,7 +47,8 @@ def _with_rows(view: View, has: np.ndarray, others: Matrix) -> View:
     else:
         whole = np.asarray(view)
         whole[~has] = others if isinstance(others, np.ndarray) else others.toarray()
-    return View(view.name, whole, view.image_shape)
+    directions = any(step.unit_rows for step in view.scalings[-1:])
+    return View(view.name, whole, view.image_shape, directions=directions)
 
 
 def _from_neighbours(task: Task, donors: Task, target: int, neighbours: int) -> Matrix:

@@ -23,8 +23,10 @@ def balancing(views: Views) -> list[Scaling]:
 def _lift(view: View) -> float:
     """The RMS radius of the rows that are not empty, as absent ones are; 0 if they all have one length.
 
-    There is then no length to keep, and a coordinate would only make a cluster of the empty rows.
+    There is then no length to keep, and a coordinate would only make a cluster of the empty or filled rows.
     """
+    if view.directions:
+        return 0
     squares = np.concatenate(
         [row_norms(view.matrix(rows, np.float64), squared=True) for rows in row_chunks([view])]
     )

@@ -10,9 +10,11 @@ from sklearn.metrics import adjusted_rand_score
 
 from methods.base import Context, Task
 from methods.catalogue import catalogue
+from methods.parts.filling import completed
 from methods.parts.joining import balanced, joined
 from methods.parts.sklearn_adapter import as_method
 from methods.rmsl import _extend
+from methods.view import Scaling, View
 
 CLASSES = np.arange(200) % 4
 INDUCTIVE = ["kmeans_concat", "kmeans_single", "mcca", "selfpaced_kmeans"]
@@ -62,6 +64,16 @@ def test_rows_of_one_length_get_no_coordinate_that_would_set_the_empty_rows_apar
     matrix = joined(Task.of([storage(np.array([[3.0, 4], [5, 0], [0, 0]]))], 2).views)
 
     np.testing.assert_allclose(sparse.csr_array(matrix).toarray(), [[0.6, 0.8, 0], [1, 0, 0], [0, 0, 0]])
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
+def test_a_row_that_is_filled_in_among_unit_rows_is_not_set_apart_by_being_shorter(storage):
+    text = View.of(storage(np.array([[3.0, 0], [0, 5], [0, 0]]))).scaled(Scaling(unit_rows=True))
+    task = Task([text, View.of([[0.0], [2], [1]])], 2, present=np.array([[1, 1], [1, 1], [0, 1]], bool))
+
+    view = balanced(completed(task, method("kmeans_concat").info).views)[0]
+
+    np.testing.assert_allclose(view, [[1, 0, 0], [0, 1, 0], [0.5**0.5, 0.5**0.5, 0]], atol=1e-6)
 
 
 @pytest.mark.parametrize("first", [-1.5, 0, 1, 20])
