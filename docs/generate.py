@@ -47,10 +47,11 @@ def board(track: str) -> str:
             f"{row.rating_low:.0f} to {row.rating_high:.0f}",
             row.datasets,
             f"{row.p_value:.2g}".replace("nan", ""),
+            *(f"{100 * mean:.1f}".replace("nan", "") for mean in (row.mean, row.label_free, row.oracle)),
         ]
         for row in placed.itertuples()
     ]
-    headers = ["Place", "Method", "Rating", "95% interval", "Data sets", "p against the first"]
+    headers = ["Place", "Method", "Rating", "95% interval", "Data sets", "p", "ACC", "Label-free", "Oracle"]
     names = ", ".join(f"`{name}`" for name in sorted(others["method"]))
     return markdown(headers, rows) + (f"\n\nThese have records but no place: {names}." if names else "")
 
