@@ -40,8 +40,10 @@ def memory_limit() -> int:
 def keep_freed_memory() -> None:
     """glibc would hand back the gradients after each step, and fault them in again at the next."""
     if _GLIBC:
-        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 2**30)
-        _GLIBC.mallopt(_M_MMAP_THRESHOLD, 2**25)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, -1)
+        # The larger size holds the activations of a batch of some thousand rows. glibc takes it from 2.35.
+        for largest_kept in (32, 128):
+            _GLIBC.mallopt(_M_MMAP_THRESHOLD, largest_kept * MEGABYTE)
 
 
 def forget_peak() -> None:
