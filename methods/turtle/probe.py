@@ -3,7 +3,6 @@
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from methods.base import Context
@@ -39,23 +38,30 @@ class Factor:
 
 
 class OneDnnFactor(Factor):
-    """Float32 rows kept as oneDNN's tensors, in both layouts, since its public product is `a @ b.T` alone."""
+    """Float32 rows in oneDNN's packed layout, for both products. `F.linear` would pack them at every call."""
 
-    def __init__(self, rows: Tensor) -> None:
-        self.rows, self.columns = rows.to_mkldnn(), rows.T.to_mkldnn()
+    def __init__(self, rows: Tensor, n_clusters: int) -> None:
+        self.rows, self.columns = (
+            torch.ops.mkldnn._reorder_linear_weight(side.contiguous(), n_clusters) for side in (rows, rows.T)
+        )
 
     def gradient(self, d_scores: Tensor) -> Tensor:
-        return F.linear(d_scores.to_mkldnn(), self.columns).to_dense()
+        return _times_packed(d_scores, self.columns)
 
     def _times_columns(self, weight: Tensor) -> Tensor:
-        return F.linear(weight.to_mkldnn(), self.rows).to_dense()
+        return _times_packed(weight, self.rows)
+
+
+def _times_packed(left: Tensor, packed: Tensor) -> Tensor:
+    """`left @ packed.T`, by the operator that `torch.compile` uses for frozen weights."""
+    return torch.ops.mkldnn._linear_pointwise(left, packed, None, "none", [], "")
 
 
 def reused_factor(rows: Tensor, n_clusters: int, products: Products) -> Factor:
     large = rows.numel() * n_clusters >= LARGE_PRODUCT
     thin = rows.shape[1] <= NARROW_SIDE or n_clusters <= FEW_CLUSTERS
     if large and not thin and products.exact and rows.is_cpu and onednn_is_faster():
-        return OneDnnFactor(rows)
+        return OneDnnFactor(rows, n_clusters)
     return Factor(rows, products, reused=True)
 
 

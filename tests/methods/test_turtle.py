@@ -36,7 +36,7 @@ def test_the_fit_follows_the_plain_loop(warm_start, form, monkeypatch):
     if form == "eager":
         monkeypatch.setattr("methods.turtle.fastest_probe", lambda context: Probe)
     if form == "onednn":
-        monkeypatch.setattr("methods.turtle.reused_factor", lambda rows, *_: OneDnnFactor(rows))
+        monkeypatch.setattr("methods.turtle.reused_factor", lambda rows, k, _: OneDnnFactor(rows, k))
     settings = {"lr": 0.01, "inner_lr": 0.003, "gamma": 4.0, "warm_start": warm_start}
     context = Context(seed=3)
     result = Turtle(steps=21, **settings).run(Task.of(views(), K), context)
