@@ -243,4 +243,6 @@ def test_the_papers_presets_are_valid_settings():
 
     for method in (Msrl, MsrlAvg):
         tuned = {name: method(**settings) for name, settings in presets[method.info.name].items()}
+        for name in ("cifar10", "cifar100", "gtsrb"):
+            assert tuned.pop(f"{name}_sample") == tuned[name]
         assert len(tuned) == 8 and tuned["cifar10"].batch_size == 10_000
