@@ -9,6 +9,7 @@ import pytest
 
 import bench
 from bench.cli import main
+from bench.errors import InputError
 from bench.runner.plan.grid import Grid, plan
 from bench.runner.process.resources import Resources
 from bench.runner.results import decide
@@ -136,6 +137,24 @@ def test_bad_usage_exits_2_with_its_cause_and_writes_nothing(arguments, message,
 
     output = capsys.readouterr()
     assert message in output.err and not output.out
+    assert not (tmp_path / "results").exists()
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"seeds": [0, 1]}, r"how many seeds to run, from 1 to 1000; got \[0, 1\]"),
+        ({"seeds": 2.0}, "how many seeds"),
+        ({"seeds": 0}, "how many seeds"),
+        ({"threads": 1.5}, "--threads must be a whole number, got 1.5"),
+        ({"jobs": "2"}, "--jobs must be a whole number, got '2'"),
+        ({"timeout": "1h"}, "--timeout must be a number, got '1h'"),
+    ],
+)
+def test_a_count_or_limit_of_the_wrong_kind_is_named_and_nothing_is_written(given, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        bench.run("kmeans_concat", "breast_cancer", results=tmp_path / "results", **given)
+
     assert not (tmp_path / "results").exists()
 
 

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -91,8 +92,8 @@ def plan(grid: Grid, results: Path | str | None = None) -> Plan:
     requested = _requested_methods(grid, suite)
     corruptions = corruptions_named(grid.corrupt or suite.corrupt)
     seeds = grid.seeds if grid.seeds is not None else suite.seeds or DEFAULT_SEEDS
-    if not 1 <= seeds <= MAX_SEEDS:
-        raise InputError(f"--seeds must be from 1 to {MAX_SEEDS}, got {seeds}")
+    if not (isinstance(seeds, Integral) and 1 <= seeds <= MAX_SEEDS):
+        raise InputError(f"--seeds says how many seeds to run, from 1 to {MAX_SEEDS}; got {seeds!r}")
     preset_name = grid.preset or suite.preset
     if preset_name and grid.trials:
         raise InputError(

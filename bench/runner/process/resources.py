@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, replace
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Literal
 
@@ -29,9 +30,19 @@ class Resources:
     debug: bool = False
 
     def __post_init__(self) -> None:
-        for name in ("jobs", "threads", "timeout", "max_memory"):
-            if (value := getattr(self, name)) is not None and not value > 0:
-                raise InputError(f"--{name.replace('_', '-')} must be above 0, got {value}")
+        for name, kind in {
+            "jobs": Integral,
+            "threads": Integral,
+            "timeout": Real,
+            "max_memory": Real,
+        }.items():
+            if (value := getattr(self, name)) is None:
+                continue
+            option = f"--{name.replace('_', '-')}"
+            if not isinstance(value, kind):
+                raise InputError(f"{option} must be a {'whole ' * (kind is Integral)}number, got {value!r}")
+            if not value > 0:
+                raise InputError(f"{option} must be above 0, got {value}")
         if self.debug and self.scheduler:
             raise InputError("--debug runs in this process, so it takes no --scheduler")
         if self.device not in ("auto", "cpu", "cuda"):
