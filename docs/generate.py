@@ -11,10 +11,12 @@ from collections.abc import Iterable, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 
+import pandas as pd
 from tabulate import tabulate
 
 import bench
 from bench.cli import build_parser, main
+from bench.report.snapshots import SELECTS
 from bench.suites import TRACKS
 from methods.catalogue import catalogue
 
@@ -54,6 +56,25 @@ def board(track: str) -> str:
     headers = ["Place", "Method", "Rating", "95% interval", "Data sets", "p", "ACC", "Label-free", "Oracle"]
     names = ", ".join(f"`{name}`" for name in sorted(others["method"]))
     return markdown(headers, rows) + (f"\n\nThese have records but no place: {names}." if names else "")
+
+
+def picking(*methods: str) -> str:
+    """The published figures of some methods on `customary`, beside ours by each selection."""
+    ours = {
+        select: bench.table("reference", suite="customary", published=True, select=select)
+        .loc[lambda lines: lines["method"].isin(methods)]
+        .groupby(["method", "dataset"])
+        for select in SELECTS
+    }
+    cells = pd.DataFrame(
+        {"published": ours["final"]["published"].max()}
+        | {select: lines["mean"].first() for select, lines in ours.items()}
+    )
+    rows = [
+        [f"`{method}`", f"`{dataset}`", *(f"{100 * acc:.1f}" for acc in accs)]
+        for (method, dataset), *accs in cells.itertuples()
+    ]
+    return markdown(["Method", "Data set", "Published", "Final", "Label-free", "Oracle"], rows)
 
 
 def headlines() -> str:
@@ -100,7 +121,14 @@ def settings() -> str:
     return "\n\n".join(sections)
 
 
-PARTS = {"table": table, "board": board, "headlines": headlines, "commands": commands, "settings": settings}
+PARTS = {
+    "table": table,
+    "board": board,
+    "picking": picking,
+    "headlines": headlines,
+    "commands": commands,
+    "settings": settings,
+}
 
 
 def pages() -> list[Path]:
