@@ -30,18 +30,13 @@ class Resources:
     debug: bool = False
 
     def __post_init__(self) -> None:
-        for name, kind in {
-            "jobs": Integral,
-            "threads": Integral,
-            "timeout": Real,
-            "max_memory": Real,
-        }.items():
+        for name in ("jobs", "threads", "timeout", "max_memory"):
             if (value := getattr(self, name)) is None:
                 continue
-            option = f"--{name.replace('_', '-')}"
-            if not isinstance(value, kind):
-                raise InputError(f"{option} must be a {'whole ' * (kind is Integral)}number, got {value!r}")
-            if not value > 0:
+            option, whole = f"--{name.replace('_', '-')}", name in ("jobs", "threads")
+            if not isinstance(value, Real) or (whole and not isinstance(value, Integral)):
+                raise InputError(f"{option} must be a {'whole ' * whole}number, got {value!r}")
+            if not float(value) > 0:
                 raise InputError(f"{option} must be above 0, got {value}")
         if self.debug and self.scheduler:
             raise InputError("--debug runs in this process, so it takes no --scheduler")
