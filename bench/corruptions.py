@@ -1,6 +1,7 @@
 """The names of the corruptions, as users write them and as records hold them."""
 
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import Any, TypeAlias
 
 from bench.errors import InputError, unknown
@@ -15,8 +16,8 @@ def corruptions_named(asked: Asked) -> list[str | None]:
     if isinstance(asked, Mapping):
         asked = [f"{kind}={_listed(rates)}" for kind, rates in asked.items()]
     names = []
-    for text in [asked] if isinstance(asked, str) else asked:
-        kind, _, rates = (part.strip().lower() for part in text.partition("="))
+    for text in [asked] if isinstance(asked, str | Real) else asked:
+        kind, _, rates = (part.strip().lower() for part in str(text).partition("="))
         if (kind := kind.replace("-", "_")) not in KINDS:
             raise unknown("corruption", kind, KINDS)
         names += [_named(kind, rate) for rate in rates.split(",")]

@@ -109,7 +109,7 @@ def shipped(folder: Path) -> dict[str, Path]:
 def _locate(name: str | Path, folder: Path, kind: str) -> Path:
     if path := shipped(folder).get(str(name).lower()):
         return path
-    if Path(name).is_file():
+    if Path(str(name)).is_file():
         return Path(name)
     raise unknown(kind, str(name), shipped(folder))
 

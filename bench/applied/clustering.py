@@ -24,7 +24,7 @@ from bench.data.loading import load
 from bench.errors import InputError
 from bench.grouping import listed
 from bench.heartbeat import working
-from bench.method_lookup import configured, find_method
+from bench.method_lookup import by_setting, configured, find_method
 from methods.base import Context
 from methods.model import Fit
 from methods.parts.joint_components import JointComponents
@@ -150,7 +150,8 @@ def cluster(
             raise InputError(f"{name} must be a whole number of 0 or more, not {value!r}")
     with working("Reading the data"):
         found = find_method(method)
-        chosen, device = configured(found.cls, settings or {}), device_named(options.get("device"))
+        chosen = configured(found.cls, by_setting("settings", settings))
+        device = device_named(options.get("device"))
         source, data = data, load(data, **options)
     warnings: list[str] = []
 

@@ -74,6 +74,15 @@ def find_method(reference: Any, *, installed_only: bool = False) -> FoundMethod:
     return FoundMethod(reference, cls, str(file), checksums(file, [file, *own_files(brought, cls)]))
 
 
+def by_setting(argument: str, given: Any) -> Mapping[str, Any]:
+    """A caller's values by the name of their setting. None is no values."""
+    if given is None:
+        return {}
+    if not (isinstance(given, Mapping) and all(isinstance(name, str) for name in given)):
+        raise InputError(f"{argument} must be a dict with the names of settings as its keys; got {given!r}")
+    return given
+
+
 def configured(cls: "type[Method]", settings: Mapping[str, Any]) -> "Method":
     """The method with these settings, each named `setting` or `method.setting`."""
     prefix = f"{cls.info.name}."

@@ -13,6 +13,7 @@ from bench.corruptions import Asked
 from bench.errors import InputError
 from bench.grouping import listed
 from bench.locations import DEFAULT_RESULTS
+from bench.method_lookup import by_setting
 from bench.runner.coordinator import execute
 from bench.runner.plan.cluster_count import Clusters
 from bench.runner.plan.grid import Grid, plan
@@ -104,7 +105,8 @@ def run(
         force=force,
         debug=debug,
     )
-    for name, values in (vary or {}).items():
+    settings, vary = by_setting("settings", settings), by_setting("vary", vary)
+    for name, values in vary.items():
         if isinstance(values, str) or not isinstance(values, Collection) or not len(values):
             raise InputError(f"vary takes a list of values for each setting; got {name}={values!r}")
     if isinstance(methods, str):
@@ -119,11 +121,11 @@ def run(
         {**data_options, "device": device},
         clusters,
         seeds,
-        settings or {},
+        settings,
         effort,
         preset,
         precision,
-        vary={name: list(values) for name, values in (vary or {}).items()},
+        vary={name: list(values) for name, values in vary.items()},
         corrupt=corrupt or (),
     )
     done = execute(plan(grid, results).runs, resources)

@@ -149,9 +149,15 @@ def test_bad_usage_exits_2_with_its_cause_and_writes_nothing(arguments, message,
         ({"threads": 1.5}, "--threads must be a whole number, got 1.5"),
         ({"jobs": "2"}, "--jobs must be a whole number, got '2'"),
         ({"timeout": "1h"}, "--timeout must be a number, got '1h'"),
+        ({"settings": "restarts=1"}, "settings must be a dict .* got 'restarts=1'"),
+        ({"settings": {1: 2}}, "settings must be a dict"),
+        ({"vary": ["restarts"]}, "vary must be a dict"),
+        ({"corrupt": 0.5}, "unknown corruption '0.5'; choose from: .*missing"),
+        ({"corrupt": [0.3, 0.5]}, "unknown corruption '0.3'"),
+        ({"preset": True}, "unknown preset 'True'; choose from: .*paper"),
     ],
 )
-def test_a_count_or_limit_of_the_wrong_kind_is_named_and_nothing_is_written(given, message, tmp_path):
+def test_an_argument_of_the_wrong_kind_is_named_and_nothing_is_written(given, message, tmp_path):
     with pytest.raises(InputError, match=message):
         bench.run("kmeans_concat", "breast_cancer", results=tmp_path / "results", **given)
 
